@@ -1,0 +1,64 @@
+"""The fonts and logos that random marks are made of."""
+
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from wmlib import images
+from wmlib.errors import WmlibError
+from wmlib.marks import fonts
+
+T = TypeVar("T")
+HELD_OUT_ONE_IN = 11
+
+
+def pick(rng: np.random.Generator, options: Sequence[T]) -> T:
+    return options[int(rng.integers(len(options)))]
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+@dataclass(frozen=True)
+class Assets:
+    fonts: tuple[Path, ...]
+    logos: tuple[Path, ...] = ()  # without any, emblems are drawn instead
+    own_logo: Path | None = None
+    own_text: str | None = None
+
+    @classmethod
+    def gather(cls, font_folders: Iterable[Path | str] = (), logo_folders: Iterable[Path | str] = ()) -> "Assets":
+        """The installed fonts, and those in the given folders."""
+        return cls(
+            fonts.installed() + _files(font_folders, fonts.find, "fonts"), _files(logo_folders, images.find, "logos")
+        )
+
+    def split(self) -> tuple["Assets", "Assets"]:
+        """Return the training part and the validation part. No font family or logo is in both."""
+        training, validation = (
+            replace(
+                self,
+                fonts=tuple(f for f in self.fonts if _held_out(fonts.family(f).split()[0].encode()) == side),
+                logos=tuple(logo for logo in self.logos if _held_out(logo.read_bytes()) == side),
+            )
+            for side in (False, True)
+        )
+        return training, validation
+
+
+def _held_out(key: bytes) -> bool:
+    return zlib.crc32(key) % HELD_OUT_ONE_IN == 0
+
+
+def _files(folders: Iterable[Path | str], find: Callable[[Path], list[Path]], what: str) -> tuple[Path, ...]:
+    files: list[Path] = []
+    for folder in folders:
+        if not (found := find(Path(folder))):
+            raise WmlibError(f"{folder}: no {what} in this folder")
+        files += found
+    return tuple(files)
