@@ -1,0 +1,94 @@
+"""The remover: a finder maps the mark, and a restorer, given that map, works out what lies under it.
+
+Both put out an *estimate* with five channels a pixel: the logit of a mark, a gain and an RGB offset.
+A mark of colour W and opacity a is undone by gain a / (1 - a) and offset -gain * (W - 0.5).
+"""
+
+import keras
+from keras import layers, ops
+
+from wmlib.models import resnet
+from wmlib.models.blocks import Tensor, conv, down, planes, residual, up
+
+ESTIMATE_CHANNELS = 5
+PRIOR_LOGIT = -2.0  # most pixels carry no mark
+HEAD_SCALE = [4.0, 0.5, 0.25, 0.25, 0.25]  # logits are large and offsets small
+GATE_MARGIN = 3.0  # the gate opens before the map is sure, so that soft edges are corrected too
+
+
+def unpack(estimate: Tensor) -> list[Tensor]:
+    """Return logit, gain and offset."""
+    return ops.split(estimate, [1, 2], -1)  # its gradient is much faster than that of slices
+
+
+def apply_estimate(image: Tensor, estimate: Tensor) -> Tensor:
+    """Undo the estimated blend on an image with values in [0, 1]."""
+    _, gain, offset = unpack(estimate)
+    return image + gain * (image - 0.5) + offset
+
+
+def _gated(raw: Tensor) -> Tensor:
+    logit, correction = ops.split(raw, [1], -1)
+    return ops.concatenate([logit, correction * ops.sigmoid(logit + GATE_MARGIN)], -1)
+
+
+def build_finder(width: float = 1.0) -> keras.Model:
+    """[image, hint] -> estimate. The hint is 1 where the user says that a mark lies, and otherwise 0."""
+    image, hint = planes(3), planes(1)
+    pixels = ops.concatenate([(image - 0.45) / 0.225, hint * 2], -1)
+    *skips, deepest = resnet.encode(pixels, width)
+    x = down(deepest, round(128 * width), "down32")
+    x = residual(residual(x, "context.0"), "context.1")
+    for stride, skip, filters in zip((16, 8, 4), (deepest, skips[2], skips[1]), (128, 96, 64), strict=True):
+        filters = round(filters * width)
+        x = up(x, filters, f"up{stride}") + conv(skip, filters, 1, f"skip{stride}", scale=0.5)
+        x = residual(x, f"decode{stride}")
+    filters = round(32 * width)
+    x = up(x, filters, "up2") + conv(skips[0], filters, 1, "skip2") + down(pixels, filters, "pixels")
+    x = ops.relu(conv(x, filters, 3, "decode2"))
+    raw = ops.cast(up(x, ESTIMATE_CHANNELS, "head", scale=0.002), "float32")
+    return keras.Model(
+        [image, hint], _gated(raw * ops.array(HEAD_SCALE) + ops.array([PRIOR_LOGIT, 0, 0, 0, 0])), name="finder"
+    )
+
+
+class MarkAverage(layers.Layer):
+    """The mean of the features over the mark. Colour and opacity are mostly constant, so all of it is evidence."""
+
+    def call(self, features: Tensor, weight: Tensor) -> Tensor:
+        total = ops.sum(ops.cast(features * weight, "float32"), (1, 2), keepdims=True)
+        area = ops.sum(ops.cast(weight, "float32"), (1, 2), keepdims=True)
+        return ops.cast(total / (area + 1), features.dtype)
+
+
+def build_restorer(width: float = 1.0) -> keras.Model:
+    """[image, estimate] -> a better estimate. It sees no features of the finder, so it can run at a finer scale."""
+    image, estimate = planes(3), planes(ESTIMATE_CHANNELS)
+    logit, gain, _ = unpack(estimate)
+    mark_map = ops.sigmoid(logit)
+    draft = apply_estimate(image, estimate)
+    x = ops.concatenate([(draft - 0.5) * 4, (draft - image) * 4, mark_map, gain], -1)
+    fine, middle, coarse, coarsest = (round(filters * width) for filters in (32, 64, 96, 128))
+    at2 = ops.relu(conv(ops.nn.space_to_depth(x, 2), fine, 3, "entry", scale=2))
+    at4 = residual(down(at2, middle, "down4"), "encode4")
+    at8 = residual(down(at4, coarse, "down8"), "encode8")
+    shared = MarkAverage()(at8, layers.AveragePooling2D(8)(mark_map))
+    x = residual(down(at8, coarsest, "down16") + conv(shared, coarsest, 1, "share16", scale=0.5), "decode16")
+    x = residual(up(x, coarse, "up8") + at8, "decode8")
+    x = residual(up(x, middle, "up4") + at4, "decode4")
+    x = residual(up(x, fine, "up2") + at2, "decode2")
+    change = ops.cast(up(x, ESTIMATE_CHANNELS, "head", scale=0.0005), "float32")
+    return keras.Model([image, estimate], _gated(estimate + change * ops.array(HEAD_SCALE)), name="restorer")
+
+
+class Remover(keras.Model):
+    """Finder and restorer together. Height and width must be multiples of 32."""
+
+    def __init__(self, width: float = 1.0) -> None:
+        super().__init__(name="remover", autocast=False)
+        self.finder, self.restorer = build_finder(width), build_restorer(width)
+        self.built = True
+
+    def call(self, image: Tensor) -> Tensor:
+        estimate = self.finder([image, ops.zeros_like(image[..., :1])])
+        return apply_estimate(image, self.restorer([image, estimate]))

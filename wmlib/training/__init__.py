@@ -1,0 +1,3 @@
+"""Training: `recipe` says what, `steps` how one batch updates the weights, and `loop` repeats that."""
+
+from wmlib.models import backend  # noqa: F401

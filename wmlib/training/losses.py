@@ -1,0 +1,66 @@
+"""Losses. A *reconstruction* runs a model on a batch and returns its result and named terms, "loss" among them."""
+
+import keras
+from keras import ops
+
+from wmlib.models.blocks import Tensor
+from wmlib.models.remover import Remover, apply_estimate, unpack
+from wmlib.pairs import MARKED_ALPHA
+
+Batch = dict[str, Tensor]
+Terms = dict[str, Tensor]
+MAP_FLOOR = 0.1
+ERROR_FLOOR = 0.008  # below about two grey levels, further gains count for little
+
+
+def rmse(result: Tensor, clean: Tensor, axis: tuple[int, ...] | None = None) -> Tensor:
+    return ops.sqrt(ops.mean(ops.square(result - clean), axis) + 1e-8)
+
+
+def log_error(result: Tensor, clean: Tensor) -> Tensor:
+    """Like a mean of decibels: halving the error counts the same for a faint mark as for a strong one."""
+    return ops.mean(ops.log1p(rmse(result, clean, (1, 2, 3)) / ERROR_FLOOR))
+
+
+def cross_entropy(logits: Tensor, target: Tensor | float, axis: tuple[int, ...] | None = None) -> Tensor:
+    return ops.mean(ops.softplus(logits) - logits * target, axis)
+
+
+def log_map_error(logits: Tensor, coverage: Tensor) -> Tensor:
+    """The logarithm keeps a few large, ambiguous marks from drowning out the rest of the batch."""
+    return ops.mean(ops.log1p(cross_entropy(logits, coverage, (1, 2, 3)) / MAP_FLOOR))
+
+
+def autoencoder_loss(model: keras.Model, batch: Batch) -> tuple[Tensor, Terms]:
+    """The report's loss: RMSE over the batch."""
+    result = model(batch["marked"])
+    return result, {"loss": rmse(result, batch["clean"])}
+
+
+def remover_loss(model: Remover, batch: Batch) -> tuple[Tensor, Terms]:
+    """The error of the result and of the finder's draft, the error of both maps, and that of the finder's gain."""
+    marked, clean, alpha = batch["marked"], batch["clean"], batch["alpha"]
+    found = model.finder([marked, batch["hint"]])
+    restored = model.restorer([marked, _first_coarsened(found)])
+    result = apply_estimate(marked, restored)
+    logit, gain, _ = unpack(found)
+    coverage = ops.minimum(alpha / (2 * MARKED_ALPHA), 1)
+    invertible = coverage * ops.cast(alpha < 0.8, "float32")
+    terms = {
+        "error": log_error(result, clean),
+        "draft": log_error(apply_estimate(marked, found), clean),
+        "map": log_map_error(logit, coverage) + 0.5 * log_map_error(unpack(restored)[0], coverage),
+        "gain": ops.mean(invertible * ops.abs(gain * (1 - alpha) - alpha * (1 - batch["additive"]))),
+    }
+    loss = terms["error"] + 0.5 * terms["draft"] + 0.7 * terms["map"] + 6 * terms["gain"]
+    return result, {"loss": loss, **terms}
+
+
+def _first_coarsened(estimates: Tensor) -> Tensor:
+    """Blur the first estimate as if it came from a reduced copy, which is what the restorer gets on large photos."""
+    first, others = ops.split(estimates, [1], 0)
+    logit, correction = ops.split(ops.stop_gradient(first), [1], -1)
+    coarse = ops.concatenate(
+        [ops.max_pool(logit, 3, padding="same"), ops.average_pool(correction, 3, padding="same")], -1
+    )
+    return ops.concatenate([ops.image.resize(coarse, first.shape[1:3]), others], 0)

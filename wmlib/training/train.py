@@ -1,0 +1,114 @@
+"""From a recipe to a trained model."""
+
+import json
+import math
+import os
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import keras
+import pandas as pd
+import tensorflow as tf
+
+from wmlib import photos
+from wmlib.errors import WmlibError
+from wmlib.marks.assets import Assets
+from wmlib.models import backend, resnet, store
+from wmlib.models.report import build_discriminator
+from wmlib.pairs import Pair, Pairs
+from wmlib.recipe import Recipe
+from wmlib.training import losses, steps
+from wmlib.training.loop import Schedule, fit
+from wmlib.training.run import Run
+
+FAVOR = 6
+
+
+class Trained(NamedTuple):
+    model: keras.Model
+    history: pd.DataFrame
+
+
+def train(folder: Path | str, recipe: Recipe, quiet: bool = False) -> Trained:
+    """Train into `folder`, or resume the run that is there."""
+    strategy = _strategy()
+    pairs, validation = make_pairs(recipe)
+    keras.utils.set_random_seed(recipe.seed)
+    with strategy.scope():
+        update = make_step(recipe)
+    run = Run(Path(folder), json.loads(json.dumps(asdict(recipe), default=str)))
+    fit(update, pairs, validation, make_schedule(recipe, len(set(pairs.photos))), run, strategy, quiet)
+    return Trained(update.model, run.history)
+
+
+def make_pairs(recipe: Recipe) -> tuple[Pairs, list[Pair]]:
+    """Training pairs, and validation pairs made of other photos, fonts and logos."""
+    split = photos.split(photos.find(recipe.photos), recipe.count, recipe.split_seed)
+    if not split.train or not split.validation:
+        raise WmlibError(f"{recipe.photos}: too few photos to keep some for validation; 30 are nearly always enough")
+    favored = [path for path in split.train if recipe.favor in path.parent.parts]
+    if recipe.favor and not favored:
+        raise WmlibError(f"{recipe.photos}: no training photos in a folder named {recipe.favor!r}")
+    own_logo = Path(recipe.logo) if recipe.logo else None
+    seen, unseen = replace(Assets.gather(recipe.fonts, recipe.logos), own_logo=own_logo, own_text=recipe.text).split()
+    marks = "own" if recipe.logo or recipe.text else recipe.marks
+    training = Pairs(
+        split.train + favored * (FAVOR - 1), recipe.crop, marks, augment=recipe.augment, assets=seen, seed=recipe.seed
+    )
+    validation = Pairs(split.validation, recipe.validation_side, marks, augment=recipe.augment, assets=unseen)
+    return training, validation.take(recipe.validation_pairs)
+
+
+def make_schedule(recipe: Recipe, photo_count: int) -> Schedule:
+    total = recipe.steps or (recipe.epochs and math.ceil(recipe.epochs * photo_count / recipe.batch))
+    return Schedule(
+        int(total) if total else None,
+        recipe.minutes,
+        recipe.batch,
+        recipe.checkpoint_every,
+        recipe.warmup,
+        recipe.decay,
+    )
+
+
+def make_step(recipe: Recipe) -> steps.Supervised:
+    model = _starting_model(recipe)
+    reconstruction = losses.remover_loss if recipe.network == "remover" else losses.autoencoder_loss
+    optimizer = steps.make_optimizer(recipe.optimizer, recipe.learning_rate, recipe.clip)
+    if not recipe.adversarial_weight:
+        return steps.Supervised(model, reconstruction, optimizer)
+    with backend.computing_in(recipe.precision or backend.fastest_precision()):
+        discriminator = build_discriminator(recipe.crop)
+    return steps.Adversarial(
+        model,
+        reconstruction,
+        optimizer,
+        discriminator,
+        steps.make_optimizer("adam", recipe.learning_rate),
+        recipe.adversarial_weight,
+        recipe.reconstruction_weight,
+    )
+
+
+def _starting_model(recipe: Recipe) -> keras.Model:
+    if recipe.start not in ("scratch", "imagenet"):
+        model = store.load_model(recipe.start, recipe.precision)
+        if model.name != recipe.network:
+            raise WmlibError(f"{recipe.start} holds the {model.name}, so the {recipe.network} cannot start from it")
+        return model
+    model = store.build(recipe.network, recipe.precision, **recipe.options)
+    if recipe.start == "imagenet":
+        if recipe.network != "remover" or recipe.options:
+            raise WmlibError("ImageNet weights fit only the remover at its usual width")
+        resnet.load_imagenet(model.finder)
+    return model
+
+
+@cache
+def _strategy() -> tf.distribute.Strategy:
+    if "TF_CONFIG" in os.environ:
+        return tf.distribute.MultiWorkerMirroredStrategy()
+    several_gpus = len(tf.config.list_physical_devices("GPU")) > 1
+    return tf.distribute.MirroredStrategy() if several_gpus else tf.distribute.get_strategy()
