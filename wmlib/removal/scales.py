@@ -1,0 +1,109 @@
+"""Removal from coarse to fine. A reduced copy shows large marks whole; finer ones sharpen them and add small ones."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import keras
+import numpy as np
+
+from wmlib.removal import regions, tiles
+from wmlib.removal.runner import Runner
+
+COARSEST = 512  # pixels on the longer side
+ONE_SCALE_UP_TO = 700
+LARGEST_STEP = 3  # between scales; the restorer is trained on estimates this much too coarse
+NOTHING = np.array([-10, 0, 0, 0, 0], np.float32)  # the estimate where there is no mark
+
+
+class Removal(NamedTuple):
+    pixels: np.ndarray
+    probability: np.ndarray  # uint8; where it is 0, the pixel is the input's
+
+    @property
+    def mask(self) -> np.ndarray:
+        return self.probability > 0
+
+    @property
+    def verdict(self) -> str:
+        share = np.count_nonzero(self.probability) / self.probability.size
+        return f"mark found, {max(share, 0.001):.1%} of the picture restored" if share else "no mark found"
+
+
+def remove(model: keras.Model, photo: np.ndarray, hint: np.ndarray | None = None) -> Removal:
+    """Take the marks off an upright RGB array; with a boolean `hint`, only there."""
+    runner = Runner.of(model)
+    if model.name == "remover":
+        coarser = None
+        for shape in _reduced_shapes(photo.shape[:2]):
+            coarser = _estimate_scale(
+                runner, _shrunk(photo, shape), None if hint is None else _shrunk_hint(hint, shape), coarser
+            )
+        rendered = tiles.assemble(
+            photo.shape, lambda w: runner.render(photo[w], _estimate(runner, photo, hint, coarser, w))
+        )
+        result, probability = cv2.cvtColor(rendered, cv2.COLOR_RGBA2RGB), cv2.extractChannel(rendered, 3)
+        probability *= regions.confirmed(probability, hint)
+    else:  # an autoencoder has no map, and redraws all that it is given
+        result = tiles.assemble(photo.shape, lambda window: runner.generate(photo[window]), tile=512)
+        probability = np.uint8(255) * (np.ones(photo.shape[:2], bool) if hint is None else hint)
+    return Removal(cv2.copyTo(result, probability, photo.copy()), probability)
+
+
+def _reduced_shapes(shape: tuple[int, ...]) -> list[tuple[int, int]]:
+    """Coarsest first, in equal steps, without the photo's own shape."""
+    ratio = max(shape) / COARSEST
+    count = math.ceil(math.log(ratio, LARGEST_STEP)) if max(shape) > ONE_SCALE_UP_TO else 0
+    factors = (ratio ** (level / count) for level in range(count, 0, -1))
+    return [(math.ceil(shape[0] / factor), math.ceil(shape[1] / factor)) for factor in factors]
+
+
+def _shrunk(pixels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    return cv2.resize(pixels, shape[::-1], interpolation=cv2.INTER_AREA)
+
+
+def _shrunk_hint(hint: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    return _shrunk(hint * np.uint8(255), shape) > 0
+
+
+def _estimate_scale(
+    runner: Runner, photo: np.ndarray, hint: np.ndarray | None, coarser: np.ndarray | None
+) -> np.ndarray | None:
+    """The estimate for a whole reduced copy, without its doubtful regions; None if it has no mark."""
+    estimate = tiles.assemble(photo.shape, lambda window: _estimate(runner, photo, hint, coarser, window))
+    kept = regions.confirmed((_probability(estimate) * 255).astype(np.uint8), hint)
+    return np.where(kept[..., None], estimate, NOTHING) if kept.any() else None
+
+
+def _estimate(
+    runner: Runner, photo: np.ndarray, hint: np.ndarray | None, coarser: np.ndarray | None, window: tiles.Window
+) -> np.ndarray:
+    """Find and restore in one tile, drawing on the coarser scale's estimate."""
+    pixels = photo[window]
+    hints = np.zeros(pixels.shape[:2], np.uint8) if hint is None else hint[window] * np.uint8(255)
+    if hint is not None and not hints.any():
+        return np.tile(NOTHING, (*hints.shape, 1))
+    found = runner.find(pixels, hints[..., None])
+    if coarser is not None:
+        found = _merged(found, _enlarged(coarser, photo.shape, window))
+    return runner.restore(pixels, found) if found[..., 0].max() > 0 else found
+
+
+def _enlarged(estimate: np.ndarray, shape: tuple[int, ...], window: tiles.Window) -> np.ndarray:
+    """One window of the estimate, as if all of it were resized to `shape`."""
+    (rows, columns), (down, across) = window, np.divide(estimate.shape[:2], shape[:2])
+    matrix = np.array([[across, 0, (columns.start + 0.5) * across - 0.5], [0, down, (rows.start + 0.5) * down - 0.5]])
+    size, flags = (columns.stop - columns.start, rows.stop - rows.start), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(estimate, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _merged(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
+    """Trust the finer estimate, except around marks of which it misses much that the coarser one sees."""
+    seen = _probability(coarse)
+    missed = np.maximum(seen - _probability(fine), 0)
+    share = cv2.blur(missed, (65, 65)) / (cv2.blur(seen, (65, 65)) + 0.01)
+    return fine + ((share - 0.1) / 0.2).clip(0, 1)[..., None] * (coarse - fine)
+
+
+def _probability(estimate: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(estimate[..., 0] / 2)
