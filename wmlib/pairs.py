@@ -79,6 +79,8 @@ class Pairs:
         self.photos, self.side, self.augment, self.seed = photos, side, augment, seed
         self.mix = MIXES.get(marks, {marks: 1})
         self.assets = assets or Assets.gather()
+        if "own" in self.mix and not (self.assets.own_logo or self.assets.own_text):
+            raise WmlibError('marks "own" need a logo or text')
         self._order = np.random.default_rng(seed).permutation(len(photos))
 
     def __getitem__(self, number: int) -> Pair:

@@ -1,5 +1,6 @@
 """The fonts and logos that random marks are made of."""
 
+import sys
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -35,7 +36,8 @@ class Assets:
     def gather(cls, font_folders: Iterable[Path | str] = (), logo_folders: Iterable[Path | str] = ()) -> "Assets":
         """The installed fonts, and those in the given folders."""
         return cls(
-            fonts.installed() + _files(font_folders, fonts.find, "fonts"), _files(logo_folders, images.find, "logos")
+            fonts.installed() + tuple(filter(_readable, _files(font_folders, fonts.find, "fonts"))),
+            _files(logo_folders, images.find, "logos"),
         )
 
     def split(self) -> tuple["Assets", "Assets"]:
@@ -49,6 +51,14 @@ class Assets:
             for side in (False, True)
         )
         return training, validation
+
+
+def _readable(font: Path) -> bool:
+    try:
+        return bool(fonts.family(font))
+    except WmlibError as error:
+        print(f"Skipped: {error}", file=sys.stderr)
+        return False
 
 
 def _held_out(key: bytes) -> bool:

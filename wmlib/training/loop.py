@@ -108,7 +108,7 @@ def _compiled_step(update: Supervised, strategy: tf.distribute.Strategy) -> Call
     def step(batch: Batch, rate: tf.Tensor) -> Terms:
         for optimizer, peak in peaks:
             optimizer.learning_rate.assign(peak * rate)
-        return strategy.reduce("mean", strategy.run(update, (batch,)), axis=None)
+        return {name: strategy.reduce("mean", term, None) for name, term in strategy.run(update, (batch,)).items()}
 
     return step
 

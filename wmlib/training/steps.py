@@ -9,7 +9,7 @@ from keras import ops
 from wmlib.errors import WmlibError
 from wmlib.models.blocks import Tensor
 from wmlib.models.store import named_variables
-from wmlib.training.losses import Batch, Terms, cross_entropy
+from wmlib.training.losses import Batch, Terms, autoencoder_loss, cross_entropy
 from wmlib.training.soap import Soap
 
 Reconstruction = Callable[[keras.Model, Batch], tuple[Tensor, Terms]]
@@ -32,6 +32,12 @@ def descend(tape: tf.GradientTape, loss: Tensor, network: keras.Model, optimizer
     """Update `network`, and nothing else that took part in the loss."""
     share = tf.constant(1 / tf.distribute.get_strategy().num_replicas_in_sync)  # replicas' gradients are summed
     optimizer.apply(tape.gradient(loss, network.trainable_variables, share), network.trainable_variables)
+
+
+def shared_autoencoder_loss(model: keras.Model, batch: Batch) -> tuple[Tensor, Terms]:
+    """RMSE over the batch of all replicas together, which is not the mean of their own RMSEs."""
+    result, terms = autoencoder_loss(model, batch)
+    return result, {"loss": ops.sqrt(tf.distribute.get_replica_context().all_reduce("MEAN", terms["loss"] ** 2))}
 
 
 class Supervised:

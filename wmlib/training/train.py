@@ -38,8 +38,10 @@ def train(folder: Path | str, recipe: Recipe, quiet: bool = False) -> Trained:
     keras.utils.set_random_seed(recipe.seed)
     with strategy.scope():
         update = make_step(recipe)
-    run = Run(Path(folder), json.loads(json.dumps(asdict(recipe), default=str)))
-    fit(update, pairs, validation, make_schedule(recipe, len(set(pairs.photos))), run, strategy, quiet)
+    photo_count = len(set(pairs.photos))
+    settings = json.loads(json.dumps(asdict(recipe), default=str)) | {"the number of training photos": photo_count}
+    run = Run(Path(folder), settings)
+    fit(update, pairs, validation, make_schedule(recipe, photo_count), run, strategy, quiet)
     return Trained(update.model, run.history)
 
 
@@ -75,7 +77,7 @@ def make_schedule(recipe: Recipe, photo_count: int) -> Schedule:
 
 def make_step(recipe: Recipe) -> steps.Supervised:
     model = _starting_model(recipe)
-    reconstruction = losses.remover_loss if recipe.network == "remover" else losses.autoencoder_loss
+    reconstruction = losses.remover_loss if recipe.network == "remover" else steps.shared_autoencoder_loss
     optimizer = steps.make_optimizer(recipe.optimizer, recipe.learning_rate, recipe.clip)
     if not recipe.adversarial_weight:
         return steps.Supervised(model, reconstruction, optimizer)
