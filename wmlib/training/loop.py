@@ -52,6 +52,8 @@ def fit(
 ) -> None:
     """Train until the schedule ends, from the run's checkpoint if it has one."""
     strategy = strategy or tf.distribute.get_strategy()
+    if strategy.cluster_resolver and not schedule.steps:
+        raise WmlibError("several machines would not agree on when the minutes are over: give --steps")
     take_step, predict = _compiled_step(update, strategy), tf.function(update.predict)
     run.resume(update)
     leads = strategy.extended.should_checkpoint or not strategy.cluster_resolver

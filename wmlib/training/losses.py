@@ -10,7 +10,7 @@ from wmlib.pairs import MARKED_ALPHA
 Batch = dict[str, Tensor]
 Terms = dict[str, Tensor]
 MAP_FLOOR = 0.1
-ERROR_FLOOR = 0.008  # below about two grey levels, further gains count for little
+ERROR_FLOOR = 0.02  # below about five grey levels the loss turns linear, or faint marks would flood it with noise
 
 
 def rmse(result: Tensor, clean: Tensor, axis: tuple[int, ...] | None = None) -> Tensor:
@@ -52,7 +52,7 @@ def remover_loss(model: Remover, batch: Batch) -> tuple[Tensor, Terms]:
         "map": log_map_error(logit, coverage) + 0.5 * log_map_error(unpack(restored)[0], coverage),
         "gain": ops.mean(invertible * ops.abs(gain * (1 - alpha) - alpha * (1 - batch["additive"]))),
     }
-    loss = terms["error"] + 0.5 * terms["draft"] + 0.7 * terms["map"] + 6 * terms["gain"]
+    loss = 1.5 * terms["error"] + 0.6 * terms["draft"] + 0.7 * terms["map"] + 6 * terms["gain"]
     return result, {"loss": loss, **terms}
 
 

@@ -8,6 +8,7 @@ from keras import ops
 from wmlib.models.blocks import Tensor
 
 MOMENTUM, SMOOTHING = 0.9, 0.99
+FULL_RATE_FAN_IN = 144
 OBSERVE_EVERY, REFRESH_EVERY = 4, 48  # steps
 
 
@@ -52,7 +53,10 @@ class Soap(keras.optimizers.Optimizer):
         self.assign_add(square, (ops.square(gradient) - square) * (1 - SMOOTHING))
         rate = learning_rate * ops.sqrt(1 - SMOOTHING**step) / (1 - MOMENTUM**step)
         direction = mean * ops.rsqrt(square + 1e-18)
-        direction = _rotate(direction, bases, back=True) if bases else direction
+        if bases:
+            # The same step in each weight shakes a layer with many inputs much harder.
+            rate *= min(1, FULL_RATE_FAN_IN / (mean.shape[0] * mean.shape[1])) ** 0.67
+            direction = _rotate(direction, bases, back=True)
         self.assign_sub(variable, ops.reshape(direction * rate, variable.shape))
 
     def _observe(self, gradient: Tensor, index: int) -> int:
