@@ -62,9 +62,10 @@ def test_the_whole_mark_lies_at_its_position(position, angle):
     assert ((left + right) // 2 * 3 // 200, (top + bottom) // 2 * 3 // 120) == (2 * across, 2 * down)
 
 
-def test_a_tiled_mark_reaches_every_part():
-    changed = (wmlib.add_watermark(GREY, "Sample", tiled=True) != GREY).any(-1)
-    assert changed.reshape(3, 40, 4, 50).any((1, 3)).all()
+@pytest.mark.parametrize("angle", [0, 30, -75])
+def test_a_tiled_mark_reaches_every_part(angle):
+    layer = Mark("© Example Studio", tiled=True, size=0.1, angle=angle).layer((1500, 500))
+    assert layer[..., 3].reshape(15, 100, 5, 100).any((1, 3)).all()
 
 
 def test_the_seed_decides_a_random_position():

@@ -32,7 +32,9 @@ def _warp(stamp: Image.Image, shape: Shape, center: tuple[float, float], angle: 
     matrix = cv2.getRotationMatrix2D(middle, angle, 1)
     matrix[:, 2] += np.round(center) - middle  # whole pixels keep an upright stamp crisp
     pixels = np.asarray(stamp.convert("RGBa"))
-    return cv2.warpAffine(pixels, matrix, shape[::-1], flags=cv2.INTER_CUBIC, borderMode=border)
+    # OpenCV 5's cubic resampling wraps round only a few times, and leaves the rest bare.
+    method = cv2.INTER_LINEAR if border == cv2.BORDER_WRAP else cv2.INTER_CUBIC
+    return cv2.warpAffine(pixels, matrix, shape[::-1], flags=method, borderMode=border)
 
 
 def blend(photo: np.ndarray, layer: np.ndarray, opacity: float, additive: bool = False) -> np.ndarray:
