@@ -38,11 +38,24 @@ def _options(*decorators: Callable[[Command], Command]) -> Callable[[Command], C
     return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
 
 
+_format_option = click.option("--format", help="jpg, png, webp, tiff, avif or gif.  [default: the input's]")
+_model_option = click.option("--model", default="remover", help="A shipped model, a model file or a run folder.")
 _batch_options = _options(
     click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="PATH..."),
     click.option("-o", "--out", required=True, type=FOLDER, help="Folder for the results."),
-    click.option("--format", help="jpg, png, webp, tiff, avif or gif.  [default: the input's]"),
     click.option("--overwrite", is_flag=True, help="Replace earlier results. Inputs are never replaced."),
+)
+_mark_options = _options(
+    click.option("--text", help="The mark's wording."),
+    click.option("--logo", type=FILE, help="An image to use as the mark, best with transparency."),
+    click.option("--opacity", default=0.5, help="From 0 to 1."),
+    click.option("--size", type=float, help="Share of the width or height it may fill.  [default: 0.5; tiled 0.2]"),
+    click.option("--position", default="center", help="center, top, left, bottom-right and so on, or random."),
+    click.option("--color", help="A name or #rrggbb.  [default: white; a logo's own]"),
+    click.option("--font", type=FILE, help="A TrueType or OpenType file."),
+    click.option("--tiled", is_flag=True, help="Repeat the mark over the whole picture."),
+    click.option("--angle", type=float, help="Degrees anticlockwise.  [default: 0; tiled 30]"),
+    click.option("--seed", default=0, type=click.IntRange(0), help="Decides random positions."),
 )
 
 
@@ -54,9 +67,10 @@ def main() -> None:
 
 @main.command()
 @_batch_options
+@_format_option
 @click.option("--mask", type=FILE, help="An image, white where the mark is. A rough box will do.")
 @click.option("--save-mask", is_flag=True, help="Also write the mark's probability map, as <stem>.mask.png.")
-@click.option("--model", default="remover", help="A shipped model's name, a model file or a run folder.")
+@_model_option
 def remove(paths: list[Path], out: Path, format: str, overwrite: bool, mask: Path, save_mask: bool, model: str) -> None:
     """Take visible watermarks off images, or folders of them."""
     from wmlib import api, batch, images
@@ -72,16 +86,8 @@ def remove(paths: list[Path], out: Path, format: str, overwrite: bool, mask: Pat
 
 @main.command()
 @_batch_options
-@click.option("--text", help="The mark's wording.")
-@click.option("--logo", type=FILE, help="An image to use as the mark, best with transparency.")
-@click.option("--opacity", default=0.5, help="From 0 to 1.")
-@click.option("--size", type=float, help="Share of the width or height it may fill.  [default: 0.5; tiled 0.2]")
-@click.option("--position", default="center", help="center, top, left, bottom-right and so on, or random.")
-@click.option("--color", help="A name or #rrggbb.  [default: white; a logo's own]")
-@click.option("--font", type=FILE, help="A TrueType or OpenType file.")
-@click.option("--tiled", is_flag=True, help="Repeat the mark over the whole picture.")
-@click.option("--angle", type=float, help="Degrees anticlockwise.  [default: 0; tiled 30]")
-@click.option("--seed", default=0, type=click.IntRange(0), help="With a file's name, decides a random position.")
+@_format_option
+@_mark_options
 def mark(paths: list[Path], out: Path, format: str, overwrite: bool, seed: int, **design: Any) -> None:
     """Put your text or logo on images, or folders of them."""
     from wmlib import batch
@@ -93,6 +99,20 @@ def mark(paths: list[Path], out: Path, format: str, overwrite: bool, seed: int, 
         return batch.Outcome(own.apply(photo, [seed, zlib.crc32(bytes(Path(source.name)))]), "marked")
 
     sys.exit(bool(batch.run(paths, out, process, format=format, overwrite=overwrite)))
+
+
+@main.command()
+@_batch_options
+@_mark_options
+@_model_option
+def audit(paths: list[Path], out: Path, overwrite: bool, seed: int, model: str, **design: Any) -> None:
+    """Put your mark on your clean photos, attack it, and report how much of it is left."""
+    from wmlib.auditing import study
+    from wmlib.marks.owner import Mark
+
+    result = study.audit(paths, out, Mark(**design), model=model, seed=seed, overwrite=overwrite)
+    click.echo(f"{result.verdict}\nReport: {result.page}")
+    sys.exit(bool(result.failed))
 
 
 @main.command()

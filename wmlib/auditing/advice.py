@@ -5,7 +5,6 @@ from dataclasses import replace
 import pandas as pd
 
 from wmlib.auditing.attacks import DESCRIPTIONS
-from wmlib.auditing.trials import size_and_angle
 from wmlib.marks.owner import Mark
 
 AS_GIVEN = "your mark as it is"
@@ -13,7 +12,7 @@ AS_GIVEN = "your mark as it is"
 
 def changes(mark: Mark) -> dict[str, Mark]:
     """Marks that differ from this one in one setting, each under its wording and its option for `wmlib mark`."""
-    size, angle = size_and_angle(mark)
+    size, angle = mark.size_and_angle()
     shift, opacity = ("raise", mark.opacity + 0.25) if mark.opacity < 0.7 else ("lower", mark.opacity - 0.25)
     larger = min(1, round(1.6 * size, 2)) or size
     color = "white" if mark.color == "black" else "black"

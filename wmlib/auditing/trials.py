@@ -31,21 +31,16 @@ class _Drawn(Mark):
     def __post_init__(self) -> None:
         """The mark that it copies has been checked."""
 
-    def _fitted(self, box: np.ndarray, angle: float) -> Image.Image:
+    def fitted(self, box: np.ndarray, angle: float) -> Image.Image:
         return self.stamp
 
 
-def size_and_angle(mark: Mark) -> tuple[float, float]:
-    """With the defaults filled in."""
-    return mark.size or (0.2 if mark.tiled else 0.5), (30 if mark.tiled else 0) if mark.angle is None else mark.angle
-
-
 def prepare(photos: list[np.ndarray], mark: Mark, seed: int = 0) -> list[Trial]:
-    size, angle = size_and_angle(mark)
+    size, angle = mark.size_and_angle()
     fitted_at = 0 if mark.tiled else angle
-    drawn = _Drawn(**vars(mark), stamp=mark._fitted(np.multiply(FRAME, size), fitted_at))
+    drawn = _Drawn(**vars(mark), stamp=mark.fitted(np.multiply(FRAME, size), fitted_at))
     single = replace(drawn, tiled=False, angle=angle)
-    extent = owner._turned_size(drawn.stamp, fitted_at)
+    extent = owner.turned_size(drawn.stamp, fitted_at)
     trials = []
     for number, photo in enumerate(photos):
         clean = _scaled(photo, extent)

@@ -49,11 +49,10 @@ class Mark:
     def layer(self, shape: layers.Shape, seed: int | list[int] = 0) -> np.ndarray:
         """The mark at full opacity, for a picture of this height and width. `seed` decides a random position."""
         frame = np.array(shape[::-1])
-        angle = (30 if self.tiled else 0) if self.angle is None else self.angle
-        share = self.size or (0.2 if self.tiled else 0.5)
-        stamp = self._fitted(frame * share, 0 if self.tiled else angle)
+        share, angle = self.size_and_angle()
+        stamp = self.fitted(frame * share, 0 if self.tiled else angle)
         place = np.random.default_rng(seed).random(2) if self.position == "random" else POSITIONS[self.position]
-        extent = _turned_size(stamp, angle)
+        extent = turned_size(stamp, angle)
         margin = np.minimum(MARGIN * min(shape), (frame - extent) / 2)
         x, y = margin + extent / 2 + (frame - 2 * margin - extent) * place
         if not self.tiled:
@@ -61,9 +60,15 @@ class Mark:
         gap = round(0.6 * (stamp.width * stamp.height) ** 0.5)
         return layers.tile(stamp, shape, (x, y), angle, (gap, gap), stagger=0.5)
 
-    def _fitted(self, box: np.ndarray, angle: float) -> Image.Image:
+    def size_and_angle(self) -> tuple[float, float]:
+        """With the defaults filled in."""
+        size, angle = (0.2, 30) if self.tiled else (0.5, 0)
+        return self.size or size, angle if self.angle is None else self.angle
+
+    def fitted(self, box: np.ndarray, angle: float) -> Image.Image:
+        """The largest stamp that, turned by `angle`, fits a box of this width and height."""
         stamp = self._draw(100)
-        factor = min(box / _turned_size(stamp, angle))
+        factor = min(box / turned_size(stamp, angle))
         return stamps.scaled(stamp, factor) if self.logo or factor < 0.04 else self._draw(100 * factor)
 
     def _draw(self, font_size: float) -> Image.Image:
@@ -78,7 +83,7 @@ class Mark:
         return stamp
 
 
-def _turned_size(stamp: Image.Image, angle: float) -> np.ndarray:
+def turned_size(stamp: Image.Image, angle: float) -> np.ndarray:
     cos, sin = abs(np.cos(np.radians(angle))), abs(np.sin(np.radians(angle)))
     return np.array([[cos, sin], [sin, cos]]) @ stamp.size
 

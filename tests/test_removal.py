@@ -1,0 +1,137 @@
+"""Tiling, scales and regions are checked with a stand-in network whose right answer is known."""
+
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+from keras import ops
+from PIL import Image
+
+import wmlib
+from wmlib import images, metrics, settings
+from wmlib.models import store
+from wmlib.removal import regions, scales, tiles
+from wmlib.removal.runner import Runner
+
+PHOTO = images.read_rgb(settings.SAMPLES / "bridge.jpg")
+MARKED = wmlib.add_watermark(PHOTO, "Sample 2031", size=0.6, color="yellow")
+
+
+@pytest.fixture(scope="module")
+def red_remover():
+    """Takes whatever is fully red for a mark, and lowers its red by 51."""
+
+    def finder(inputs):
+        red = ops.cast(inputs[0][..., :1] > 0.99, "float32")
+        return ops.concatenate([20 * red - 10, 0 * red, -0.2 * red, 0 * red, 0 * red], -1)
+
+    return SimpleNamespace(name="remover", finder=finder, restorer=lambda inputs: inputs[1])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_tiles_rebuild_any_picture_exactly(seed):
+    rng = np.random.default_rng(seed)
+    picture = rng.integers(0, 256, (*rng.integers(1, 900, 2), 3), np.uint8)
+    sizes = []
+
+    def copy(window):
+        sizes.extend(picture[window].shape[:2])
+        return picture[window]
+
+    assert np.array_equal(tiles.assemble(picture.shape, copy, tile=256), picture)
+    assert max(sizes) <= 256
+
+
+def test_tiles_that_disagree_leave_no_seam():
+    levels = iter([0, 60, 60, 0])
+    blank = np.zeros((380, 380, 1), np.uint8)
+    joined = tiles.assemble(blank.shape, lambda window: blank[window] + next(levels), tile=256).astype(int)
+    assert np.ptp(joined) == 60
+    assert max(np.abs(np.diff(joined, axis=axis)).max() for axis in (0, 1)) <= 2
+
+
+def test_a_mark_across_tiles_and_scales_is_restored_exactly(red_remover):
+    photo = np.full((1100, 1300, 3), 90, np.uint8)
+    photo[300:800, 200:1100, 0] = 255
+    expected = np.where(photo == 255, 204, photo)
+    assert np.array_equal(scales.remove(red_remover, photo).pixels, expected)
+
+
+def test_a_speck_is_left_alone_unless_hinted(red_remover):
+    photo = np.full((64, 64, 3), 90, np.uint8)
+    photo[10:13, 10:13, 0] = photo[50:53, 50:53, 0] = 255
+    assert np.array_equal(wmlib.remove(photo, model=red_remover), photo)
+    hint = np.zeros((64, 64), bool)
+    hint[:32] = True
+    result = wmlib.remove(photo, hint, red_remover)
+    assert (result[11, 11, 0], result[51, 51, 0]) == (204, 255)
+
+
+def test_a_doubtful_region_is_left_alone():
+    probability = np.zeros((200, 200), np.uint8)
+    probability[20:60, 20:180] = 150
+    assert not regions.confirmed(probability).any()
+    probability[20:60, 20:180] = 255
+    assert np.array_equal(regions.confirmed(probability), probability > 0)
+
+
+def test_the_shipped_remover_takes_a_mark_off_and_keeps_the_rest_bit_for_bit():
+    result, probability = wmlib.remove(MARKED), wmlib.detect(MARKED)
+    assert metrics.psnr(result, PHOTO) > metrics.psnr(MARKED, PHOTO) + 4
+    assert np.array_equal(result[probability == 0], MARKED[probability == 0])
+    assert (probability == 0).mean() > 0.85
+    assert metrics.mask_f1(probability, (MARKED != PHOTO).any(-1)) > 0.7
+
+
+def test_the_shipped_remover_leaves_a_clean_photo_alone():
+    assert np.array_equal(wmlib.remove(PHOTO), PHOTO)
+
+
+def test_a_large_mark_on_a_large_photo_comes_off():
+    photo = cv2.resize(PHOTO, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
+    marked = wmlib.add_watermark(photo, "Proof", size=0.5, color="yellow")
+    assert metrics.psnr(wmlib.remove(marked), photo) > metrics.psnr(marked, photo) + 3
+
+
+def test_nothing_changes_outside_a_mask():
+    left = np.zeros(PHOTO.shape[:2], bool)
+    left[:, :350] = True
+    result = wmlib.remove(MARKED, mask=left)
+    assert np.array_equal(result[~left], MARKED[~left]) and not np.array_equal(result, MARKED)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3), (1, 500, 3), (65, 47), (37, 1401, 3), (50, 50, 4)])
+def test_arrays_keep_their_shape(shape):
+    image = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    result = wmlib.remove(image)
+    assert (result.shape, result.dtype, wmlib.detect(image).shape) == (shape, np.uint8, shape[:2])
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "L", "CMYK"])
+def test_pil_images_keep_their_mode(mode):
+    image = Image.fromarray(MARKED[200:300, 100:400]).convert(mode)
+    result = wmlib.remove(image)
+    assert (result.mode, result.size) == (mode, image.size)
+
+
+def test_new_sizes_are_not_traced_again():
+    calls = []
+    runner = Runner(lambda image: calls.append(1) or image)
+    for side in (5, 40, 100):
+        assert np.array_equal(runner.generate(PHOTO[:side, :side]), PHOTO[:side, :side])
+    assert len(calls) == 1
+
+
+def test_both_precisions_agree_within_a_grey_level():
+    results = [
+        wmlib.remove(MARKED[160:352, 100:600], model=store.load_model(precision=p)) for p in ("float32", "bfloat16")
+    ]
+    assert np.abs(results[0].astype(int) - results[1]).mean() < 1
+
+
+def test_an_autoencoder_serves_as_a_model_too():
+    model, mask = store.build("autoencoder", filters=[4, 4]), np.tri(45, 70, dtype=bool)
+    result = wmlib.remove(PHOTO[:45, :70], mask, model)
+    assert np.array_equal(result[~mask], PHOTO[:45, :70][~mask])
+    assert (result[mask] != PHOTO[:45, :70][mask]).mean() > 0.9
