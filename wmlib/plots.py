@@ -1,0 +1,106 @@
+"""The course's figures. Importing this module sets Matplotlib's style."""
+
+import io
+from collections.abc import Mapping
+
+import matplotlib.style
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+
+Pictures = Mapping[str, np.ndarray]  # by caption: RGB or grey; uint8, or values from 0 to 1
+
+COLORS = [
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+]  # Okabe and Ito's, safe for colour blindness
+matplotlib.style.use(
+    {
+        "axes.prop_cycle": cycler(color=COLORS, marker=list("os^Dv*")),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlesize": 11,
+        "figure.constrained_layout.use": True,
+        "legend.frameon": False,
+        "lines.markersize": 4,
+        "svg.hashsalt": "wmlib",  # else each file gets random ids
+    }
+)
+
+
+def panels(count: int = 1, height: float = 3.4) -> tuple[Figure, list[Axes]]:
+    """An empty figure with `count` plots side by side."""
+    figure = Figure((min(11, 3 + 4 * count), height))
+    return figure, list(figure.subplots(1, count, squeeze=False)[0])
+
+
+def gallery(*rows: Pictures, width: float = 10) -> Figure:
+    """Rows of captioned pictures."""
+    columns = max(map(len, rows))
+    heights = [width / columns * max(p.shape[0] / p.shape[1] for p in row.values()) for row in rows]
+    figure = Figure((width, sum(heights) + 0.27 * len(rows)))
+    for axes, row in zip(figure.subplots(len(rows), columns, squeeze=False, height_ratios=heights), rows, strict=True):
+        for axis in axes:
+            axis.set_axis_off()
+        for axis, (caption, picture) in zip(axes, row.items(), strict=False):
+            axis.imshow(as_bytes(picture))
+            axis.set_title(caption, parse_math=False)
+    return figure
+
+
+def curves(histories: Mapping[str, pd.DataFrame], **labels: str) -> Figure:
+    """A plot against the step for each `column="axis label"`. Validation RMSE comes with that of doing nothing."""
+    figure, axes = panels(len(labels))
+    for axis, (column, label) in zip(axes, labels.items(), strict=True):
+        for name, history in histories.items():
+            axis.plot(history["step"], history[column], label=name, markevery=max(1, len(history) // 12))
+        if column == "val_rmse":
+            axis.plot(history["step"], history["val_rmse_nothing"], "k--", marker="", label="doing nothing")
+        axis.set(xlabel="training step", ylabel=label)
+    legend = max((axis.get_legend_handles_labels() for axis in axes), key=lambda entries: len(entries[1]))
+    figure.legend(*legend, loc="outside upper center", ncols=4)
+    return figure
+
+
+def bars(table: pd.DataFrame, label: str) -> Figure:
+    """A group of bars for each row, with a bar for each column."""
+    figure, (axis,) = panels(height=1.1 + len(table) * (0.15 + 0.17 * table.shape[1]))
+    thickness = 0.8 / table.shape[1]
+    for number, column in enumerate(table):
+        axis.barh(np.arange(len(table)) + number * thickness, table[column], thickness, label=column)
+    axis.set_yticks(np.arange(len(table)) + 0.4 - thickness / 2, table.index)
+    axis.set(xlabel=label, ylabel=table.index.name)
+    axis.invert_yaxis()
+    if table.shape[1] > 1:
+        figure.legend(loc="outside upper center", ncols=4)
+    return figure
+
+
+def difference(picture: np.ndarray, other: np.ndarray, gain: float = 4) -> np.ndarray:
+    """Where two uint8 pictures differ, magnified: black is equal, and white is 1 / `gain` of the range or more."""
+    return (np.abs(picture.astype(np.float32) - other).mean(axis=2) * gain / 255).clip(0, 1)
+
+
+def as_bytes(picture: np.ndarray) -> np.ndarray:
+    """Any of the pictures that a gallery takes, as uint8 RGB."""
+    levels = picture if picture.dtype == np.uint8 else np.rint(picture.clip(0, 1) * 255).astype(np.uint8)
+    return np.dstack([levels] * 3) if levels.ndim == 2 else levels
+
+
+def formats(figure: Figure) -> tuple[str, ...]:
+    """The suffixes that suit a figure, the one for screens first."""
+    return ("jpg",) if any(axis.images for axis in figure.axes) else ("png", "svg")
+
+
+def encoded(figure: Figure, suffix: str) -> bytes:
+    """The figure as a file. It holds no date, so equal figures give equal bytes."""
+    options: dict[str, dict] = {"jpg": {"pil_kwargs": {"quality": 85}}, "svg": {"metadata": {"Date": None}}}
+    file = io.BytesIO()
+    figure.savefig(file, format=suffix, dpi=100, facecolor="white", **options.get(suffix, {}))
+    return file.getvalue()
