@@ -49,15 +49,16 @@ def add_watermark(
     logo: Path | str | None = None,
     opacity: float = 0.5,
     size: float | None = None,
-    position: str = "center",
+    position: str | None = None,
     color: str | tuple[int, int, int] | None = None,
     font: Path | str | None = None,
     tiled: bool = False,
     angle: float | None = None,
+    harden: bool = False,
     seed: int = 0,
 ) -> ImageType:
     """Put a text or a logo on a PIL image or uint8 array, and return the same type and size. See `Mark`."""
-    mark = Mark(text, logo, opacity, size, position, color, font, tiled, angle)
+    mark = Mark(text, logo, opacity, size, position, color, font, tiled, angle, harden)
     return images.apply(image, lambda photo: mark.apply(photo, seed))
 
 

@@ -50,11 +50,12 @@ _mark_options = _options(
     click.option("--logo", type=FILE, help="An image to use as the mark, best with transparency."),
     click.option("--opacity", default=0.5, help="From 0 to 1."),
     click.option("--size", type=float, help="Share of the width or height it may fill.  [default: 0.5; tiled 0.2]"),
-    click.option("--position", default="center", help="center, top, left, bottom-right and so on, or random."),
+    click.option("--position", help="top, left, bottom-right and so on, or random.  [default: center]"),
     click.option("--color", help="A name or #rrggbb.  [default: white; a logo's own]"),
     click.option("--font", type=FILE, help="A TrueType or OpenType file."),
     click.option("--tiled", is_flag=True, help="Repeat the mark over the whole picture."),
     click.option("--angle", type=float, help="Degrees anticlockwise.  [default: 0; tiled 30]"),
+    click.option("--harden", is_flag=True, help="Make it costly to remove. Without --position, it moves onto detail."),
     click.option("--seed", default=0, type=click.IntRange(0), help="Decides random positions."),
 )
 
@@ -158,3 +159,12 @@ def run(lessons: list[str], profile: str, photos: str | None, pairs: list[tuple[
     from wmlib import pipeline
 
     pipeline.run(lessons, profile=profile, photos=photos, parameters=dict(pairs), out=out)
+
+
+@main.command()
+@click.argument("folder", type=FOLDER, default="runs/quick", metavar="[RUN]")
+def report(folder: Path) -> None:
+    """Gather the lessons that were executed into RUN, by default runs/quick, as RUN/report.html."""
+    from wmlib import pipeline
+
+    click.echo(pipeline.report(folder))

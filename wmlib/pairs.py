@@ -10,10 +10,10 @@ import numpy as np
 
 from wmlib import images, pages, scenes
 from wmlib.errors import WmlibError
-from wmlib.marks import layers
+from wmlib.marks import hardening, layers
 from wmlib.marks.assets import Assets, log_uniform, pick
 from wmlib.marks.designs import Rng
-from wmlib.marks.kinds import KINDS
+from wmlib.marks.kinds import KINDS, Overlay
 
 REPORT_SIDE = 448
 MARKED_ALPHA = 0.04  # a pixel counts as marked from this opacity on
@@ -39,7 +39,6 @@ MIXES: dict[str, Mapping[str, float]] = {
 WINDOW = 128
 PAIRS_PER_PHOTO = 6
 PAIRS_PER_PAGE = 120
-_read = lru_cache(2 * WINDOW)(images.read_rgb)
 
 
 class Pair(NamedTuple):
@@ -91,8 +90,7 @@ class Pairs:
             round(self.side * log_uniform(rng, 0.6, 1.5)) if self.augment and rng.random() < 0.12 else self.side
         )
         clean = self._background(rng, number, kind, drawn_side)
-        layer, opacity, additive = KINDS[kind](rng, self.assets, drawn_side)
-        marked, alpha = layers.blend(clean, layer, opacity, additive), layer[..., 3] * np.float32(opacity / 255)
+        marked, alpha = _blended(clean, KINDS[kind](rng, self.assets, drawn_side))
         if drawn_side != self.side:
             marked, clean, alpha = (scenes.resize(picture, self.side) for picture in (marked, clean, alpha))
         if self.augment and rng.random() < 0.3:
@@ -108,9 +106,9 @@ class Pairs:
 
     def _background(self, rng: Rng, number: int, kind: str, side: int) -> np.ndarray:
         position = number // PAIRS_PER_PHOTO + rng.integers(WINDOW)
-        photo = _read(self.photos[self._order[position % len(self._order)]], 768)
+        photo = _read(self.photos[self._order[position % len(self._order)]], square=not self.augment)
         if not self.augment:
-            return scenes.crop(rng, scenes.resize(photo, REPORT_SIDE), side)
+            return scenes.crop(rng, photo, side)
         # On a page, a solid signature could not be told from the page's own text.
         if rng.random() < {"clean": 0.3, "opaque": 0.4, "corner": 0, "additive": 0}.get(kind, 0.11):
             page = pages.page(self.assets, self.seed * 2**32 + number // PAIRS_PER_PAGE + int(rng.integers(24)))
@@ -120,6 +118,21 @@ class Pairs:
         return (
             scenes.with_object(rng, self.assets, scene) if rng.random() < (0.3 if kind == "clean" else 0.06) else scene
         )
+
+
+@lru_cache(2 * WINDOW)
+def _read(path: Path, square: bool) -> np.ndarray:
+    photo = images.read_rgb(path, 768)
+    return scenes.resize(photo, REPORT_SIDE) if square else photo
+
+
+def _blended(clean: np.ndarray, overlay: Overlay) -> tuple[np.ndarray, np.ndarray]:
+    """The marked picture, and how much of each pixel is hidden."""
+    layer, opacity, additive, hardened = overlay
+    if hardened:
+        marked = hardening.blend(clean, layer, hardening.visibility(clean, layer, opacity))
+        return marked, hardening.coverage(layer) * np.float32(1 / 255)
+    return layers.blend(clean, layer, opacity, additive), layer[..., 3] * np.float32(opacity / 255)
 
 
 def through_jpeg(picture: np.ndarray, quality: int) -> np.ndarray:

@@ -17,6 +17,7 @@ def changes(mark: Mark) -> dict[str, Mark]:
     larger = min(1, round(1.6 * size, 2)) or size
     color = "white" if mark.color == "black" else "black"
     tried = {
+        "harden it (--harden)": replace(mark, harden=True),
         f"{shift} the opacity (--opacity {opacity:g})": replace(mark, opacity=opacity),
         "make it solid (--opacity 1)": replace(mark, opacity=1),
         f"make it larger (--size {larger:g})": replace(mark, size=larger),
@@ -26,7 +27,7 @@ def changes(mark: Mark) -> dict[str, Mark]:
     if mark.tiled:
         tried["use one large mark (no --tiled, --size 0.8)"] = replace(mark, tiled=False, size=0.8)
     else:
-        position = "random" if mark.position == "center" else "center"
+        position = "random" if mark.position in ("center", None) else "center"
         tried[f"move it (--position {position})"] = replace(mark, position=position)
         tried["repeat it (--tiled --size 0.2)"] = replace(mark, tiled=True, size=0.2)
         if not angle:

@@ -32,11 +32,21 @@ def against(trials: list[Trial], tiled: bool, model: Model) -> dict[str, Callabl
     estimate = collection.estimate([trial.marked for trial in trials], [trial.box for trial in trials], tiled)
     return {
         "nothing": lambda trial: trial.marked,
-        "blind": lambda trial: api.removal(trial.marked, None, model).pixels,
-        "told": lambda trial: api.removal(trial.marked, _brushed(trial) > 0, model).pixels,
-        "inpainting": lambda trial: cv2.inpaint(trial.marked, _brushed(trial), 3, cv2.INPAINT_TELEA),
+        **with_remover(model),
+        "inpainting": inpainted,
         "collection": lambda trial: collection.invert(trial.marked, trial.box, estimate),
     }
+
+
+def with_remover(model: Model) -> dict[str, Callable[[Trial], np.ndarray]]:
+    return {
+        "blind": lambda trial: api.removal(trial.marked, None, model).pixels,
+        "told": lambda trial: api.removal(trial.marked, _brushed(trial) > 0, model).pixels,
+    }
+
+
+def inpainted(trial: Trial) -> np.ndarray:
+    return cv2.inpaint(trial.marked, _brushed(trial), 3, cv2.INPAINT_TELEA)
 
 
 def left_by_cropping(covered: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """Marked copies of photos at a reduced size, each scaled so that the mark is equally large on all of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -8,11 +9,13 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from wmlib.auditing.collection import RIM, WITNESSES, Box
-from wmlib.marks import layers, owner
+from wmlib.marks import owner
 from wmlib.marks.owner import Mark
 
 FRAME = (512, 384)  # the mark is as large as on a photo of this width and height
 LONGEST = 2.5  # times the shorter side; a panorama is cut to this, which bounds time and memory
+
+Apply = Callable[[Mark, np.ndarray, list[int]], tuple[np.ndarray, np.ndarray]]  # like Mark.applied
 
 
 class Trial(NamedTuple):
@@ -35,7 +38,7 @@ class _Drawn(Mark):
         return self.stamp
 
 
-def prepare(photos: list[np.ndarray], mark: Mark, seed: int = 0) -> list[Trial]:
+def prepare(photos: list[np.ndarray], mark: Mark, seed: int = 0, apply: Apply = Mark.applied) -> list[Trial]:
     size, angle = mark.size_and_angle()
     fitted_at = 0 if mark.tiled else angle
     drawn = _Drawn(**vars(mark), stamp=mark.fitted(np.multiply(FRAME, size), fitted_at))
@@ -44,12 +47,12 @@ def prepare(photos: list[np.ndarray], mark: Mark, seed: int = 0) -> list[Trial]:
     trials = []
     for number, photo in enumerate(photos):
         clean = _scaled(photo, extent)
-        shape, draw = (clean.shape[0], clean.shape[1]), [seed, number]
-        layer = drawn.layer(shape, draw)
-        one_copy = single.layer(shape, draw) if mark.tiled else layer
+        marked, layer = apply(drawn, clean, [seed, number])
+        one_copy = single.layer((clean.shape[0], clean.shape[1]), [seed, number]) if mark.tiled else layer
         left, top, width, height = cv2.boundingRect(cv2.extractChannel(one_copy, 3))
         box = left, top, width, height
-        trials.append(Trial(clean, layers.blend(clean, layer, mark.opacity), layer[..., 3] > 0, box))
+        covered = (layer[..., 3] > 0) | (marked != clean).any(axis=2)  # a hardened mark has a rim
+        trials.append(Trial(clean, marked, covered, box))
     return _with_common_box(trials, mark.tiled)
 
 

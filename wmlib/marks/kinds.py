@@ -16,6 +16,7 @@ class Overlay(NamedTuple):
     layer: np.ndarray
     opacity: float
     additive: bool = False
+    hardened: bool = False
 
 
 def _opacity(rng: Rng) -> float:
@@ -137,6 +138,12 @@ def own(rng: Rng, assets: Assets, side: int) -> Overlay:
     return (_tiled if layout == "tiled" else _in_corner)(rng, stamp, side)
 
 
+def hardened(rng: Rng, assets: Assets, side: int) -> Overlay:
+    """What an attacker would train on: text and logos, or the owner's own, as `--harden` blends them."""
+    kind = own if assets.own_logo or assets.own_text else pick(rng, [text, text, logo, tiled])
+    return kind(rng, assets, side)._replace(hardened=True)
+
+
 KINDS: dict[str, Callable[[Rng, Assets, int], Overlay]] = {
-    kind.__name__: kind for kind in (clean, text, logo, tiled, corner, lines, band, opaque, additive, own)
+    kind.__name__: kind for kind in (clean, text, logo, tiled, corner, lines, band, opaque, additive, own, hardened)
 }

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from wmlib.errors import WmlibError
-from wmlib.marks import fonts, layers, stamps
+from wmlib.marks import fonts, hardening, layers, stamps
 
 # Where the mark lies in the room that the margins leave it, from left to right and from top to bottom.
 POSITIONS = {
@@ -24,11 +24,12 @@ class Mark:
     logo: Path | str | None = None
     opacity: float = 0.5
     size: float | None = None  # the share of the picture's width or height that it may fill: 0.5, or 0.2 when tiled
-    position: str = "center"  # one of POSITIONS, or "random"
+    position: str | None = None  # one of POSITIONS, or "random"; None is the centre, or near it when hardened
     color: str | tuple[int, int, int] | None = None  # white for text; a logo keeps its own colours
     font: Path | str | None = None
     tiled: bool = False
     angle: float | None = None  # degrees anticlockwise: 0, or 30 when tiled
+    harden: bool = False
 
     def __post_init__(self) -> None:
         if (self.text is None) == (self.logo is None):
@@ -38,20 +39,30 @@ class Mark:
                 raise WmlibError(f"{name} must be above 0 and at most 1, not {value}")
         if not np.isfinite(self.angle or 0):
             raise WmlibError(f"angle must be a number of degrees, not {self.angle}")
-        if self.position not in (*POSITIONS, "random"):
+        if self.position not in (*POSITIONS, "random", None):
             raise WmlibError(f"unknown position {self.position!r}: choose from {', '.join(POSITIONS)}, random")
         self._draw(64)  # a bad font, logo or colour fails once, before any picture is read
 
     def apply(self, photo: np.ndarray, seed: int | list[int] = 0) -> np.ndarray:
         """Return a marked copy of an RGB array."""
-        return layers.blend(photo, self.layer((photo.shape[0], photo.shape[1]), seed), self.opacity)
+        return self.applied(photo, seed)[0]
+
+    def applied(self, photo: np.ndarray, seed: int | list[int] = 0) -> tuple[np.ndarray, np.ndarray]:
+        """The marked copy, and the layer as it came to lie."""
+        layer = self.layer((photo.shape[0], photo.shape[1]), seed)
+        if not self.harden:
+            return layers.blend(photo, layer, self.opacity), layer
+        visibility = hardening.visibility(photo, layer, self.opacity)
+        if self.position is None and not self.tiled:
+            layer = hardening.moved(photo, layer, self.opacity)
+        return hardening.blend(photo, layer, visibility), layer
 
     def layer(self, shape: layers.Shape, seed: int | list[int] = 0) -> np.ndarray:
         """The mark at full opacity, for a picture of this height and width. `seed` decides a random position."""
         frame = np.array(shape[::-1])
         share, angle = self.size_and_angle()
         stamp = self.fitted(frame * share, 0 if self.tiled else angle)
-        place = np.random.default_rng(seed).random(2) if self.position == "random" else POSITIONS[self.position]
+        place = {**POSITIONS, "random": np.random.default_rng(seed).random(2)}[self.position or "center"]
         extent = turned_size(stamp, angle)
         margin = np.minimum(MARGIN * min(shape), (frame - extent) / 2)
         x, y = margin + extent / 2 + (frame - 2 * margin - extent) * place
