@@ -26,6 +26,7 @@ TINY = Recipe.report(
     options={"filters": [8, 8]}, crop=16, batch=4, steps=6, checkpoint_every=2, validation_pairs=2, validation_side=32
 )
 GAN = replace(TINY, adversarial_weight=1.0)
+PATCH_GAN = replace(GAN, network="remover", options={"width": 0.125}, crop=32)
 SOAP = replace(TINY, optimizer="soap", warmup=3, decay=0.5, clip=1.0, steps=12, checkpoint_every=5)
 
 
@@ -60,9 +61,10 @@ def in_subprocess(folder, recipe, prelude="", **environment):
     return subprocess.Popen([sys.executable, "-c", code], env=os.environ | environment)
 
 
+@pytest.mark.parametrize("recipe", [GAN, PATCH_GAN], ids=["report", "patches"])
 @pytest.mark.parametrize(("update", "learner"), [("generator", "model"), ("discriminator", "discriminator")])
-def test_neither_gan_update_changes_the_other_network(update, learner):
-    step, batch = make_step(GAN), stack(make_pairs(GAN)[0].take(4))
+def test_neither_gan_update_changes_the_other_network(recipe, update, learner):
+    step, batch = make_step(recipe), stack(make_pairs(recipe)[0].take(4))
     before = {name: variable.numpy() for name, variable in step.state().items()}
     getattr(step, f"update_{update}")({name: tf.constant(array) for name, array in batch.items()})
     changed = [name for name, variable in step.state().items() if not np.array_equal(variable.numpy(), before[name])]

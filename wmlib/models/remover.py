@@ -92,3 +92,13 @@ class Remover(keras.Model):
     def call(self, image: Tensor) -> Tensor:
         estimate = self.finder([image, ops.zeros_like(image[..., :1])])
         return apply_estimate(image, self.restorer([image, estimate]))
+
+
+def build_patch_discriminator() -> keras.Model:
+    """A logit for each 70 px patch. Its six channels are a candidate for the clean picture, and the marked one."""
+    both = planes(6)
+    candidate, marked = ops.split(both, 2, -1)
+    x = ops.concatenate([(candidate - 0.5) * 4, (candidate - marked) * 4], -1)
+    for level, (filters, stride) in enumerate([(32, 2), (64, 2), (128, 2), (128, 1)], 1):
+        x = ops.leaky_relu(conv(x, filters, 4, f"conv{level}", stride=stride, scale=2))
+    return keras.Model(both, ops.cast(conv(x, 1, 4, "verdict", scale=0.1), "float32"), name="discriminator")

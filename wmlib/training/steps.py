@@ -93,7 +93,7 @@ class Adversarial(Supervised):
         generated = self.predict(batch)
         with tf.GradientTape() as tape:
             # One batch for both, or batch normalisation alone would tell them apart.
-            logits = self.discriminator(ops.concatenate([batch["clean"], generated]), training=True)
+            logits = self.judge([batch["clean"], generated], batch, training=True)
             on_clean, on_generated = ops.split(logits, 2)
             loss = cross_entropy(on_clean, 1.0) + cross_entropy(on_generated, 0.0)
         descend(tape, loss, self.discriminator, self.discriminator_optimizer)
@@ -104,7 +104,13 @@ class Adversarial(Supervised):
         """Teach the generator to be taken for clean. In inference mode, the discriminator's statistics stay put."""
         with tf.GradientTape() as tape:
             generated, terms = self.reconstruction(self.model, batch)
-            fooling = cross_entropy(self.discriminator(generated, training=False), 1.0)
+            fooling = cross_entropy(self.judge([generated], batch, training=False), 1.0)
             loss = self.adversarial_weight * fooling + self.reconstruction_weight * terms["loss"]
         descend(tape, loss, self.model, self.optimizer)
         return {"loss": loss, "generator_loss": fooling, "reconstruction": terms["loss"]}
+
+    def judge(self, candidates: list[Tensor], batch: Batch, training: bool) -> Tensor:
+        """The discriminator's logits. One that takes six channels sees each candidate beside its marked input."""
+        if self.discriminator.input_shape[-1] == 6:
+            candidates = [ops.concatenate([candidate, batch["marked"]], -1) for candidate in candidates]
+        return self.discriminator(ops.concatenate(candidates), training=training)

@@ -16,6 +16,7 @@ from wmlib import photos
 from wmlib.errors import WmlibError
 from wmlib.marks.assets import Assets
 from wmlib.models import backend, resnet, store
+from wmlib.models.remover import build_patch_discriminator
 from wmlib.models.report import build_discriminator
 from wmlib.pairs import Pair, Pairs
 from wmlib.recipe import Recipe
@@ -55,7 +56,7 @@ def make_pairs(recipe: Recipe) -> tuple[Pairs, list[Pair]]:
         raise WmlibError(f"{recipe.photos}: no training photos in a folder named {recipe.favor!r}")
     own_logo = Path(recipe.logo) if recipe.logo else None
     seen, unseen = replace(Assets.gather(recipe.fonts, recipe.logos), own_logo=own_logo, own_text=recipe.text).split()
-    marks = "own" if recipe.logo or recipe.text else recipe.marks
+    marks = "own" if (recipe.logo or recipe.text) and recipe.marks == "varied" else recipe.marks
     training = Pairs(
         split.train + favored * (FAVOR - 1), recipe.crop, marks, augment=recipe.augment, assets=seen, seed=recipe.seed
     )
@@ -82,7 +83,7 @@ def make_step(recipe: Recipe) -> steps.Supervised:
     if not recipe.adversarial_weight:
         return steps.Supervised(model, reconstruction, optimizer)
     with backend.computing_in(recipe.precision or backend.fastest_precision()):
-        discriminator = build_discriminator(recipe.crop)
+        discriminator = build_patch_discriminator() if recipe.network == "remover" else build_discriminator(recipe.crop)
     return steps.Adversarial(
         model,
         reconstruction,
