@@ -127,6 +127,7 @@ def audit(paths: list[Path], out: Path, overwrite: bool, seed: int, model: str, 
 @click.option("--start", help="scratch, imagenet, or a model.  [default: remover; for the autoencoder, scratch]")
 @click.option("--fonts", multiple=True, metavar="DIR", help="More fonts for random marks. Repeatable.")
 @click.option("--logos", multiple=True, metavar="DIR", help="Logos for random marks. Repeatable.")
+@click.option("--screens", multiple=True, metavar="DIR", help="Unmarked screenshots and charts. Repeatable.")
 @click.option("-p", "pairs", nargs=2, multiple=True, metavar="NAME VALUE", help="Any other field of the recipe.")
 def train(out: Path, pairs: list[tuple[str, str]], **given: Any) -> None:
     """Fine-tune the remover, or train a network anew."""

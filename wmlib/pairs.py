@@ -111,7 +111,9 @@ class Pairs:
             return scenes.crop(rng, photo, side)
         # On a page, a solid signature could not be told from the page's own text.
         if rng.random() < {"clean": 0.3, "opaque": 0.4, "corner": 0, "additive": 0}.get(kind, 0.11):
-            page = pages.page(self.assets, self.seed * 2**32 + number // PAIRS_PER_PAGE + int(rng.integers(24)))
+            page = pages.real(pick(rng, self.assets.screens)) if self.assets.screens and rng.random() < 0.6 else None
+            if page is None:
+                page = pages.page(self.assets, self.seed * 2**32 + number // PAIRS_PER_PAGE + int(rng.integers(24)))
             scene = scenes.crop(rng, page, side, pick(rng, [1, 1, log_uniform(rng, 0.45, 1.6)]))
             return scenes.with_inset(rng, scene, photo) if rng.random() < 0.25 else scene
         scene = scenes.photo_scene(rng, photo, side)

@@ -22,6 +22,7 @@ class Recipe:
     favor: str | None = None  # photos in this subfolder are drawn six times as often
     fonts: tuple[str, ...] = ()
     logos: tuple[str, ...] = ()
+    screens: tuple[str, ...] = ()
     logo: str | None = None  # the user's own mark
     text: str | None = None
     marks: str = "varied"

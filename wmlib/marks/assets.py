@@ -1,4 +1,4 @@
-"""The fonts and logos that random marks are made of."""
+"""The fonts and logos that random marks are made of, and the screenshots that they also go on."""
 
 import sys
 import zlib
@@ -14,6 +14,7 @@ from wmlib.errors import WmlibError
 from wmlib.marks import fonts
 
 T = TypeVar("T")
+Folders = Iterable[Path | str]
 HELD_OUT_ONE_IN = 11
 
 
@@ -29,24 +30,27 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 class Assets:
     fonts: tuple[Path, ...]
     logos: tuple[Path, ...] = ()  # without any, emblems are drawn instead
+    screens: tuple[Path, ...] = ()  # without any, all screenshots are drawn
     own_logo: Path | None = None
     own_text: str | None = None
 
     @classmethod
-    def gather(cls, font_folders: Iterable[Path | str] = (), logo_folders: Iterable[Path | str] = ()) -> "Assets":
-        """The installed fonts, and those in the given folders."""
+    def gather(cls, font_folders: Folders = (), logo_folders: Folders = (), screen_folders: Folders = ()) -> "Assets":
+        """The installed fonts, and the files in the given folders."""
         return cls(
             fonts.installed() + tuple(filter(_readable, _files(font_folders, fonts.find, "fonts"))),
             _files(logo_folders, images.find, "logos"),
+            _files(screen_folders, images.find, "screenshots"),
         )
 
     def split(self) -> tuple["Assets", "Assets"]:
-        """Return the training part and the validation part. No font family or logo is in both."""
+        """Return the training part and the validation part. No font family, logo or screenshot is in both."""
         training, validation = (
             replace(
                 self,
                 fonts=tuple(f for f in self.fonts if _held_out(fonts.family(f).split()[0].encode()) == side),
                 logos=tuple(logo for logo in self.logos if _held_out(logo.read_bytes()) == side),
+                screens=tuple(screen for screen in self.screens if _held_out(screen.read_bytes()) == side),
             )
             for side in (False, True)
         )
@@ -65,7 +69,7 @@ def _held_out(key: bytes) -> bool:
     return zlib.crc32(key) % HELD_OUT_ONE_IN == 0
 
 
-def _files(folders: Iterable[Path | str], find: Callable[[Path], list[Path]], what: str) -> tuple[Path, ...]:
+def _files(folders: Folders, find: Callable[[Path], list[Path]], what: str) -> tuple[Path, ...]:
     files: list[Path] = []
     for folder in folders:
         if not (found := find(Path(folder))):

@@ -55,7 +55,9 @@ def make_pairs(recipe: Recipe) -> tuple[Pairs, list[Pair]]:
     if recipe.favor and not favored:
         raise WmlibError(f"{recipe.photos}: no training photos in a folder named {recipe.favor!r}")
     own_logo = Path(recipe.logo) if recipe.logo else None
-    seen, unseen = replace(Assets.gather(recipe.fonts, recipe.logos), own_logo=own_logo, own_text=recipe.text).split()
+    seen, unseen = replace(
+        Assets.gather(recipe.fonts, recipe.logos, recipe.screens), own_logo=own_logo, own_text=recipe.text
+    ).split()
     marks = "own" if (recipe.logo or recipe.text) and recipe.marks == "varied" else recipe.marks
     training = Pairs(
         split.train + favored * (FAVOR - 1), recipe.crop, marks, augment=recipe.augment, assets=seen, seed=recipe.seed
