@@ -20,6 +20,7 @@ class Recipe:
     photos: str = "samples"
     count: int | None = None  # size of the subsample
     favor: str | None = None  # photos in this subfolder are drawn six times as often
+    hard: str | None = None  # and so are those that this text file lists, one to a line
     fonts: tuple[str, ...] = ()
     logos: tuple[str, ...] = ()
     screens: tuple[str, ...] = ()

@@ -51,9 +51,7 @@ def make_pairs(recipe: Recipe) -> tuple[Pairs, list[Pair]]:
     split = photos.split(photos.find(recipe.photos), recipe.count, recipe.split_seed)
     if not split.train or not split.validation:
         raise WmlibError(f"{recipe.photos}: too few photos to keep some for validation; 30 are nearly always enough")
-    favored = [path for path in split.train if recipe.favor in path.parent.parts]
-    if recipe.favor and not favored:
-        raise WmlibError(f"{recipe.photos}: no training photos in a folder named {recipe.favor!r}")
+    favored = _favored(split.train, recipe)
     own_logo = Path(recipe.logo) if recipe.logo else None
     seen, unseen = replace(
         Assets.gather(recipe.fonts, recipe.logos, recipe.screens), own_logo=own_logo, own_text=recipe.text
@@ -95,6 +93,18 @@ def make_step(recipe: Recipe) -> steps.Supervised:
         recipe.adversarial_weight,
         recipe.reconstruction_weight,
     )
+
+
+def _favored(training: list[Path], recipe: Recipe) -> list[Path]:
+    in_folder = [path for path in training if recipe.favor in path.parent.parts]
+    if recipe.favor and not in_folder:
+        raise WmlibError(f"{recipe.photos}: no training photos in a folder named {recipe.favor!r}")
+    lines = Path(recipe.hard).read_text("utf-8-sig", "replace").splitlines() if recipe.hard else []
+    wanted = {Path(recipe.photos, line).expanduser() for line in lines}
+    listed = [path for path in training if path in wanted]
+    if recipe.hard and not listed:
+        raise WmlibError(f"{recipe.hard} lists none of the training photos; give paths relative to {recipe.photos}")
+    return in_folder + listed
 
 
 def _starting_model(recipe: Recipe) -> keras.Model:
