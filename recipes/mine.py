@@ -18,7 +18,7 @@ runner = Runner.of(wmlib.load_model(model))
 
 def false_alarm(path: Path) -> int:
     photo = images.read_rgb(path, SIDE)
-    logits = runner.find(photo, np.zeros_like(photo[..., :1]))[..., 0]
+    logits = runner.find(photo, np.zeros_like(photo[..., :1]))[0][..., 0]
     return int((logits[len(photo) // 10 : -len(photo) // 8] > 0).sum())  # real signatures lie near these edges
 
 

@@ -60,3 +60,11 @@ def test_bad_settings_are_refused():
         Pairs(PHOTOS, marks="fancy")
     with pytest.raises(WmlibError, match="logo or text"):
         Pairs(PHOTOS, marks="own")
+
+
+def test_real_screenshots_serve_as_backgrounds_and_broken_ones_are_named(tmp_path, capsys):
+    Image.new("RGB", (300, 300), (1, 254, 3)).save(tmp_path / "green.png")
+    (tmp_path / "empty.png").touch()
+    pairs = Pairs(photos.find(), 64, "clean", augment=True, assets=Assets.gather(screen_folders=[tmp_path])).take(60)
+    assert any((pair.clean == (1, 254, 3)).all() for pair in pairs)
+    assert capsys.readouterr().err.count("empty.png") == 1

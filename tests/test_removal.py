@@ -24,7 +24,8 @@ def red_remover():
 
     def finder(inputs):
         red = ops.cast(inputs[0][..., :1] > 0.99, "float32")
-        return ops.concatenate([20 * red - 10, 0 * red, -0.2 * red, 0 * red, 0 * red], -1)
+        estimate = ops.concatenate([20 * red - 10, 0 * red, -0.2 * red, 0 * red, 0 * red], -1)
+        return [estimate, 40 * ops.average_pool(red, 16) - 10]
 
     return SimpleNamespace(name="remover", finder=finder, restorer=lambda inputs: inputs[1])
 
@@ -69,11 +70,12 @@ def test_a_speck_is_left_alone_unless_hinted(red_remover):
 
 
 def test_a_doubtful_region_is_left_alone():
-    probability = np.zeros((200, 200), np.uint8)
-    probability[20:60, 20:180] = 150
-    assert not regions.confirmed(probability).any()
-    probability[20:60, 20:180] = 255
-    assert np.array_equal(regions.confirmed(probability), probability > 0)
+    presence = np.full((28, 28), -10.0)
+    presence[2, 2:9], presence[10, 2:9], presence[20, 2:9] = regions.LIKELY + 0.1, regions.POSSIBLE + 0.1, -10
+    assert not regions.confirmed(presence, 448**2).any()
+    presence[20, 2:9] = [regions.SURE] + [regions.POSSIBLE + 0.1] * 6
+    assert regions.confirmed(presence, 448**2)[[2, 10, 20], 8].tolist() == [True, False, True]
+    assert not regions.confirmed(presence, 4000**2).any()
 
 
 def test_the_shipped_remover_takes_a_mark_off_and_keeps_the_rest_bit_for_bit():

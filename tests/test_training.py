@@ -216,3 +216,21 @@ def test_settings_from_text_have_their_types():
 def test_bad_settings_are_named(texts):
     with pytest.raises(WmlibError, match=next(iter(texts))):
         Recipe.from_text(texts)
+
+
+def test_listed_hard_photos_are_drawn_more_often(tmp_path):
+    plain = make_pairs(TINY)[0].photos
+    listing, folder = tmp_path / "hard.txt", str(plain[0].parent)
+    listing.write_text(f"{plain[0].name}\r\n", "utf-8-sig")
+    assert make_pairs(replace(TINY, photos=folder, hard=str(listing)))[0].photos.count(plain[0]) == 6
+    listing.write_text("absent.jpg")
+    with pytest.raises(WmlibError, match="lists none"):
+        make_pairs(replace(TINY, photos=folder, hard=str(listing)))
+
+
+def test_presence_punishes_one_false_alarm_but_not_a_cell_beside_the_mark():
+    coverage, logits = np.zeros((1, 96, 96, 1), np.float32), np.full((1, 6, 6, 1), -20, np.float32)
+    coverage[0, :16, :16], logits[0, :2, :2] = 1, 20
+    assert losses.presence_error(logits, coverage, coverage) < 1e-3
+    logits[0, 5, 5] = 20
+    assert float(losses.presence_error(logits, coverage, coverage)) == pytest.approx(20, abs=0.01)

@@ -1,14 +1,15 @@
 """Comparisons on equal terms: methods on the same pairs, and restorers that differ only in the map they get."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from wmlib import api, metrics
+from wmlib import api, benchmark, metrics
 from wmlib.errors import WmlibError
 from wmlib.models import store
 from wmlib.models.backend import computing_in, fastest_precision, keras  # Keras without its start-up noise
@@ -36,12 +37,9 @@ def restored(model: keras.Model, pair: Pair) -> np.ndarray:
 
 def compare(models: Mapping[str, keras.Model], pairs: Sequence[Pair]) -> pd.DataFrame:
     """Mean scores on the same pairs: a row for doing nothing, then one for each model."""
-
-    def scores(method: Callable[[Pair], np.ndarray]) -> pd.Series:
-        return pd.DataFrame(metrics.score(method(p), p.marked, p.clean, p.mask) for p in pairs).mean()
-
-    rows = {name: scores(lambda pair, model=model: restored(model, pair)) for name, model in models.items()}  # type: ignore[misc]
-    return pd.DataFrame({"doing nothing": scores(lambda pair: pair.marked), **rows}).T.rename_axis("method")
+    methods = {name: partial(restored, model) for name, model in models.items()}
+    scores = benchmark.score(methods, pairs).drop(columns=benchmark.BOOKKEEPING)
+    return scores.groupby("method", sort=False).mean()
 
 
 def score_removal(pair: Pair) -> dict[str, float]:
@@ -65,7 +63,7 @@ def guiding_logit(guide: str, image: Tensor, alpha: Tensor, remover: str) -> Ten
     if guide == "predicted map":
         finder = store.load_model(remover).finder
         finder.trainable = False
-        logit, _, _ = unpack(finder([image, alpha * 0]))  # no hint; the finder's gain and offset are dropped
+        logit, _, _ = unpack(finder([image, alpha * 0])[0])  # no hint; the finder's gain and offset are dropped
         return ops.clip(logit, -CERTAIN, CERTAIN)
     raise WmlibError(f"unknown guide {guide!r}: choose from {', '.join(GUIDES)}")
 

@@ -16,7 +16,7 @@ Window = tuple[slice, slice]
 
 WORKING_SIDE = 400  # choices are made on every n-th pixel, about this many across
 RIM = 0.004  # the wipe reaches beyond the outline by half a stroke, and at most this share of the longer side
-WIPED_SHARE = 0.5  # of the squared visibility, at most; the rest is the tint that makes the mark legible
+WIPED_SHARE = 0.6  # of the squared visibility, at most; the rest is the tint that makes the mark legible
 FROSTS = (8, 4, 2, 1, 0.6)  # blurs, in working pixels, for when a whole wipe would show too much
 REACH = 0.25  # how far a mark may move, as a share of the picture's width and height
 EDGE = 0.03  # and how near it may come to the edge

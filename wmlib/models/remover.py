@@ -11,6 +11,7 @@ from wmlib.models import resnet
 from wmlib.models.blocks import Tensor, conv, down, planes, residual, up
 
 ESTIMATE_CHANNELS = 5
+PRESENCE_CELL = 16  # pixels
 PRIOR_LOGIT = -2.0  # most pixels carry no mark
 HEAD_SCALE = [4.0, 0.5, 0.25, 0.25, 0.25]  # logits are large and offsets small
 GATE_MARGIN = 3.0  # the gate opens before the map is sure, so that soft edges are corrected too
@@ -33,23 +34,30 @@ def _gated(raw: Tensor) -> Tensor:
 
 
 def build_finder(width: float = 1.0) -> keras.Model:
-    """[image, hint] -> estimate. The hint is 1 where the user says that a mark lies, and otherwise 0."""
+    """[image, hint] -> [estimate, presence]. The hint is 1 where the user says that a mark lies, and otherwise 0.
+
+    Presence is a logit for each cell of 16×16 pixels: is a mark here at all? The map cannot say, since on thin letters
+    it is unsure of every single pixel.
+    """
     image, hint = planes(3), planes(1)
     pixels = ops.concatenate([(image - 0.45) / 0.225, hint * 2], -1)
     *skips, deepest = resnet.encode(pixels, width)
     x = down(deepest, round(128 * width), "down32")
     x = residual(residual(x, "context.0"), "context.1")
+    decoded = {}
     for stride, skip, filters in zip((16, 8, 4), (deepest, skips[2], skips[1]), (128, 96, 64), strict=True):
         filters = round(filters * width)
         x = up(x, filters, f"up{stride}") + conv(skip, filters, 1, f"skip{stride}", scale=0.5)
         x = residual(x, f"decode{stride}")
+        decoded[stride] = x
+    evidence = conv(decoded[16], round(64 * width), 3, "presence16") + down(decoded[8], round(64 * width), "presence8")
+    presence = ops.cast(conv(ops.relu(evidence), 1, 1, "presence", scale=0.01), "float32") * 4 + 2 * PRIOR_LOGIT
     filters = round(32 * width)
     x = up(x, filters, "up2") + conv(skips[0], filters, 1, "skip2") + down(pixels, filters, "pixels")
     x = ops.relu(conv(x, filters, 3, "decode2"))
     raw = ops.cast(up(x, ESTIMATE_CHANNELS, "head", scale=0.002), "float32")
-    return keras.Model(
-        [image, hint], _gated(raw * ops.array(HEAD_SCALE) + ops.array([PRIOR_LOGIT, 0, 0, 0, 0])), name="finder"
-    )
+    estimate = _gated(raw * ops.array(HEAD_SCALE) + ops.array([PRIOR_LOGIT, 0, 0, 0, 0]))
+    return keras.Model([image, hint], [estimate, presence], name="finder")
 
 
 class MarkAverage(layers.Layer):
@@ -90,7 +98,7 @@ class Remover(keras.Model):
         self.built = True
 
     def call(self, image: Tensor) -> Tensor:
-        estimate = self.finder([image, ops.zeros_like(image[..., :1])])
+        estimate, _ = self.finder([image, ops.zeros_like(image[..., :1])])
         return apply_estimate(image, self.restorer([image, estimate]))
 
 

@@ -12,6 +12,7 @@ from wmlib.models.blocks import Tensor
 from wmlib.models.remover import ESTIMATE_CHANNELS, apply_estimate, unpack
 
 GRID = 32  # the networks halve a picture up to five times
+NOTHING = np.array([-10, 0, 0, 0, 0], np.float32)  # the estimate where there is no mark
 
 
 def _compiled(function: Callable[..., Any], *inputs: tuple[int, str]) -> Callable[..., Any]:
@@ -23,7 +24,8 @@ def _compiled(function: Callable[..., Any], *inputs: tuple[int, str]) -> Callabl
         height, width = arrays[0].shape[:2]
         padding = ((0, -height % GRID), (0, -width % GRID), (0, 0))
         padded = (np.pad(array, padding, "symmetric") if height % GRID or width % GRID else array for array in arrays)
-        return np.asarray(graph(*(array[None] for array in padded)))[0, :height, :width]
+        results = graph(*(array[None] for array in padded))
+        return keras.tree.map_structure(lambda result: np.asarray(result)[0, :height, :width], results)
 
     return run
 
@@ -41,13 +43,19 @@ def _rendered(pixels: Tensor, estimate: Tensor) -> Tensor:
 
 
 class Runner:
-    """Pixels and hints are uint8. `render` gives four channels: the result, and the probability of a mark."""
+    """Pixels and hints are uint8. `find` gives an estimate and presence; `restore`, an estimate for the kept pixels.
+
+    `render` gives four channels: the result, and the probability of a mark.
+    """
 
     def __init__(self, model: keras.Model) -> None:
         rgb, hint, estimate = (3, "uint8"), (1, "uint8"), (ESTIMATE_CHANNELS, "float32")
         self.generate = _compiled(lambda pixels: _bytes(model(_unit(pixels))), rgb)
         self.find = _compiled(lambda pixels, hints: model.finder([_unit(pixels), _unit(hints)]), rgb, hint)
-        self.restore = _compiled(lambda pixels, found: model.restorer([_unit(pixels), found]), rgb, estimate)
+        self.restore = _compiled(
+            lambda pixels, found, kept: ops.where(kept, model.restorer([_unit(pixels), found]), NOTHING),
+            *(rgb, estimate, (1, "bool")),
+        )
         self.render = _compiled(_rendered, rgb, estimate)
 
     @classmethod

@@ -7,13 +7,14 @@ import cv2
 import keras
 import numpy as np
 
+from wmlib.models.remover import PRESENCE_CELL
 from wmlib.removal import regions, tiles
-from wmlib.removal.runner import Runner
+from wmlib.removal.runner import NOTHING, Runner
 
 COARSEST = 512  # pixels on the longer side
 ONE_SCALE_UP_TO = 700
 LARGEST_STEP = 3  # between scales; the restorer is trained on estimates this much too coarse
-NOTHING = np.array([-10, 0, 0, 0, 0], np.float32)  # the estimate where there is no mark
+TOUCHED = 6  # out of 255; a pixel that is less likely to be marked is copied
 
 
 class Removal(NamedTuple):
@@ -39,11 +40,9 @@ def remove(model: keras.Model, photo: np.ndarray, hint: np.ndarray | None = None
             coarser = _estimate_scale(
                 runner, _shrunk(photo, shape), None if hint is None else _shrunk_hint(hint, shape), coarser
             )
-        rendered = tiles.assemble(
-            photo.shape, lambda w: runner.render(photo[w], _estimate(runner, photo, hint, coarser, w))
-        )
+        rendered = tiles.assemble(photo.shape, lambda window: _rendered(runner, photo, hint, coarser, window))
         result, probability = cv2.cvtColor(rendered, cv2.COLOR_RGBA2RGB), cv2.extractChannel(rendered, 3)
-        probability *= regions.confirmed(probability, hint)
+        probability *= probability >= TOUCHED
     else:  # an autoencoder has no map, and redraws all that it is given
         result = tiles.assemble(photo.shape, lambda window: runner.generate(photo[window]), tile=512)
         probability = np.uint8(255) * (np.ones(photo.shape[:2], bool) if hint is None else hint)
@@ -69,24 +68,39 @@ def _shrunk_hint(hint: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
 def _estimate_scale(
     runner: Runner, photo: np.ndarray, hint: np.ndarray | None, coarser: np.ndarray | None
 ) -> np.ndarray | None:
-    """The estimate for a whole reduced copy, without its doubtful regions; None if it has no mark."""
-    estimate = tiles.assemble(photo.shape, lambda window: _estimate(runner, photo, hint, coarser, window))
-    kept = regions.confirmed((_probability(estimate) * 255).astype(np.uint8), hint)
-    return np.where(kept[..., None], estimate, NOTHING) if kept.any() else None
+    """The estimate for a whole reduced copy; None if it has no mark."""
+
+    def in_tile(window: tiles.Window) -> np.ndarray:
+        estimate = _estimate(runner, photo, hint, coarser, window)
+        return np.tile(NOTHING, (*photo[window].shape[:2], 1)) if estimate is None else estimate
+
+    estimate = tiles.assemble(photo.shape, in_tile)
+    return estimate if estimate[..., 0].max() > 0 else None
+
+
+def _rendered(
+    runner: Runner, photo: np.ndarray, hint: np.ndarray | None, coarser: np.ndarray | None, window: tiles.Window
+) -> np.ndarray:
+    pixels, estimate = photo[window], _estimate(runner, photo, hint, coarser, window)
+    return cv2.merge([pixels, np.zeros_like(pixels[..., 0])]) if estimate is None else runner.render(pixels, estimate)
 
 
 def _estimate(
     runner: Runner, photo: np.ndarray, hint: np.ndarray | None, coarser: np.ndarray | None, window: tiles.Window
-) -> np.ndarray:
-    """Find and restore in one tile, drawing on the coarser scale's estimate."""
+) -> np.ndarray | None:
+    """Find and restore in one tile, drawing on the coarser scale's estimate. None if it has no mark."""
     pixels = photo[window]
-    hints = np.zeros(pixels.shape[:2], np.uint8) if hint is None else hint[window] * np.uint8(255)
+    height, width = pixels.shape[:2]
+    hints = np.zeros((height, width), np.uint8) if hint is None else hint[window] * np.uint8(255)
     if hint is not None and not hints.any():
-        return np.tile(NOTHING, (*hints.shape, 1))
-    found = runner.find(pixels, hints[..., None])
-    if coarser is not None:
-        found = _merged(found, _enlarged(coarser, photo.shape, window))
-    return runner.restore(pixels, found) if found[..., 0].max() > 0 else found
+        return None
+    found, presence = runner.find(pixels, hints[..., None])
+    cells = regions.confirmed(presence[..., 0], photo.shape[0] * photo.shape[1])
+    kept = cells.repeat(PRESENCE_CELL, 0).repeat(PRESENCE_CELL, 1)[:height, :width]
+    if coarser is not None and (coarse := _enlarged(coarser, photo.shape, window))[..., 0].max() > 0:
+        found, kept = _merged(found, coarse), kept | (coarse[..., 0] > NOTHING[0] + 1)
+    kept = kept if hint is None else hint[window]  # a hint is proof enough
+    return runner.restore(pixels, found, kept[..., None]) if kept.any() else None
 
 
 def _enlarged(estimate: np.ndarray, shape: tuple[int, ...], window: tiles.Window) -> np.ndarray:
@@ -100,9 +114,10 @@ def _enlarged(estimate: np.ndarray, shape: tuple[int, ...], window: tiles.Window
 def _merged(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
     """Trust the finer estimate, except around marks of which it misses much that the coarser one sees."""
     seen = _probability(coarse)
-    missed = np.maximum(seen - _probability(fine), 0)
+    # Small letters blur into blobs at the coarser scale, and the gaps between them are no misses.
+    missed = np.maximum(seen - cv2.dilate(_probability(fine), np.ones((7, 7), np.uint8)), 0)
     share = cv2.blur(missed, (65, 65)) / (cv2.blur(seen, (65, 65)) + 0.01)
-    return fine + ((share - 0.1) / 0.2).clip(0, 1)[..., None] * (coarse - fine)
+    return fine + (share / 0.15).clip(0, 1)[..., None] * (coarse - fine)
 
 
 def _probability(estimate: np.ndarray) -> np.ndarray:

@@ -4,11 +4,12 @@ import keras
 from keras import ops
 
 from wmlib.models.blocks import Tensor
-from wmlib.models.remover import Remover, apply_estimate, unpack
+from wmlib.models.remover import PRESENCE_CELL, Remover, apply_estimate, unpack
 from wmlib.pairs import MARKED_ALPHA
 
 Batch = dict[str, Tensor]
 Terms = dict[str, Tensor]
+WEIGHTS = {"error": 1.5, "draft": 0.6, "map": 0.7, "gain": 6, "presence": 0.25}
 MAP_FLOOR = 0.1
 ERROR_FLOOR = 0.02  # below about five grey levels the loss turns linear, or faint marks would flood it with noise
 
@@ -31,6 +32,16 @@ def log_map_error(logits: Tensor, coverage: Tensor) -> Tensor:
     return ops.mean(ops.log1p(cross_entropy(logits, coverage, (1, 2, 3)) / MAP_FLOOR))
 
 
+def presence_error(logits: Tensor, coverage: Tensor, change: Tensor) -> Tensor:
+    """One false alarm spoils a picture, so it costs as much as a whole missed mark. Cells beside a mark are free."""
+    covered = ops.average_pool(coverage, PRESENCE_CELL)
+    visible = ops.mean(ops.average_pool(change, PRESENCE_CELL), -1, keepdims=True) > 0.004
+    marked = ops.cast(ops.logical_and(covered > 0.04, visible), "float32")
+    clear = ops.max_pool(covered, 3, 1, "same") == 0
+    missed = ops.sum(marked * ops.softplus(-logits), (1, 2, 3)) / (ops.sum(marked, (1, 2, 3)) + 1)
+    return ops.mean(missed + ops.softplus(ops.logsumexp(ops.where(clear, logits, -30), (1, 2, 3))))
+
+
 def autoencoder_loss(model: keras.Model, batch: Batch) -> tuple[Tensor, Terms]:
     """The report's loss: RMSE over the batch."""
     result = model(batch["marked"])
@@ -38,9 +49,9 @@ def autoencoder_loss(model: keras.Model, batch: Batch) -> tuple[Tensor, Terms]:
 
 
 def remover_loss(model: Remover, batch: Batch) -> tuple[Tensor, Terms]:
-    """The error of the result and of the finder's draft, the error of both maps, and that of the finder's gain."""
+    """The error of the result and of the finder's draft, of both maps, and of the finder's gain and presence."""
     marked, clean, alpha = batch["marked"], batch["clean"], batch["alpha"]
-    found = model.finder([marked, batch["hint"]])
+    found, presence = model.finder([marked, batch["hint"]])
     restored = model.restorer([marked, _first_coarsened(found)])
     result = apply_estimate(marked, restored)
     logit, gain, _ = unpack(found)
@@ -51,9 +62,9 @@ def remover_loss(model: Remover, batch: Batch) -> tuple[Tensor, Terms]:
         "draft": log_error(apply_estimate(marked, found), clean),
         "map": log_map_error(logit, coverage) + 0.5 * log_map_error(unpack(restored)[0], coverage),
         "gain": ops.mean(invertible * ops.abs(gain * (1 - alpha) - alpha * (1 - batch["additive"]))),
+        "presence": presence_error(presence, coverage, ops.abs(marked - clean)),
     }
-    loss = 1.5 * terms["error"] + 0.6 * terms["draft"] + 0.7 * terms["map"] + 6 * terms["gain"]
-    return result, {"loss": loss, **terms}
+    return result, {"loss": sum(WEIGHTS[name] * term for name, term in terms.items()), **terms}
 
 
 def _first_coarsened(estimates: Tensor) -> Tensor:
