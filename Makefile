@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: course test lab lint benchmark
+.PHONY: course test test-browser lab lint benchmark
 
 course: .venv/installed
 	$(BIN)/wmlib run
 
 test: .venv/installed
 	$(BIN)/pytest
-	$(BIN)/pytest --nbval-lax --nbval-current-env notebooks
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+		WMLIB_RUN=$$scratch WMLIB_FIGURES=$$scratch $(BIN)/pytest --nbval-lax --nbval-current-env notebooks
+
+test-browser: .venv/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[browser]"
+	$(BIN)/pytest tests/browser.py
 
 lab: .venv/installed
 	$(BIN)/jupyter lab notebooks

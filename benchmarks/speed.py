@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image
 
 import wmlib
-from wmlib import images, photos
+from wmlib import images, photos, settings
 
 SAMPLES = photos.find("samples")
 
@@ -92,6 +92,9 @@ def commands(work: Path) -> None:
     for size, path in (("640×480", small), ("24 megapixels", large)):
         command(f"`wmlib remove`, {size}", "remove", path, "-o", work / "removed")
         command(f"`wmlib mark --tiled`, {size}", "mark", path, "-o", work / "marked", "--text", "Sample", "--tiled")
+        command(f"`wmlib mark --harden`, {size}", "mark", path, "-o", work / "hard", "--text", "Sample", "--harden")
+    both = ("--text", "Sample", "--harden", "--tiled")
+    command("`wmlib mark --harden --tiled`, 24 megapixels", "mark", large, "-o", work / "both", *both)
     command("`wmlib audit`, 20 photos", "audit", *SAMPLES[:20], "-o", work / "audit", "--text", "© Example Studio")
 
 
@@ -106,7 +109,8 @@ def folder(work: Path) -> None:
     started = time.perf_counter()
     for width, height in sizes:
         pixels = marked[:height, :width]
-        runner.restore(pixels, runner.find(pixels, np.zeros_like(pixels[..., :1])))
+        found, _ = runner.find(pixels, np.zeros_like(pixels[..., :1]))
+        runner.restore(pixels, found, np.ones((height, width, 1), bool))
     report("The two networks alone on those sizes", f"{time.perf_counter() - started:.2f} s")
 
 
@@ -130,13 +134,28 @@ def training(work: Path) -> None:
         report("One of its steps", f"{step * 1000:.0f} ms, {Recipe.batch / step:.0f} pairs a second")
 
 
+def widgets(work: Path) -> None:
+    """From a moved slider to the new picture, in the kernel."""
+    from wmlib.widgets import explore
+
+    clean = images.read_rgb(settings.SAMPLES / "bridge.jpg", 448)
+    drawings = {
+        "mark designer": lambda size=0.2: {"marked": wmlib.add_watermark(clean, "Sample", size=size, tiled=True)},
+        "remover": lambda size=0.2: {"result": wmlib.remove(wmlib.add_watermark(clean, "Sample", size=size))},
+    }
+    for name, draw in drawings.items():
+        slider, sizes = explore(draw, size=(0.1, 1.0, 0.1)).children[0].children[0], cycle([0.3, 0.5, 0.7])
+        seconds = side_by_side({name: lambda slider=slider, sizes=sizes: setattr(slider, "value", next(sizes))}, 9)
+        report(f"A moved slider, {name}", f"{seconds[name] * 1000:.0f} ms")
+
+
 def lessons(work: Path) -> None:
     for notebook in sorted(Path("notebooks").glob("*.ipynb")):
         command(f"`wmlib run {notebook.name[:2]}`", "run", notebook.name[:2], "-o", work / "lessons")
 
 
 if __name__ == "__main__":
-    groups = {group.__name__: group for group in (function, commands, folder, training, lessons)}
+    groups = {group.__name__: group for group in (function, commands, folder, training, widgets, lessons)}
     if unknown := set(sys.argv[1:]) - groups.keys():
         sys.exit(f"unknown group {min(unknown)}: choose from {', '.join(groups)}")
     print(f"{os.cpu_count()} cores\n\n| What | Measured |\n|---|---|")

@@ -68,7 +68,7 @@ def test_subsamples_are_seeded_and_nested(album):
     assert photos.split(album, 1000) == photos.split(album)
 
 
-@pytest.mark.parametrize("suffix", [".png", ".bmp"])  # bitmaps all have the same size
+@pytest.mark.parametrize("suffix", [".png", ".tif"])  # bitmaps all have the same size
 @pytest.mark.parametrize("count", [None, 12])
 def test_names_order_and_location_do_not_matter(tmp_path, suffix, count):
     paths = paint(tmp_path / "here", 30, suffix)
@@ -109,12 +109,12 @@ def test_a_small_subsample_opens_few_files(album, opened):
 
 
 def test_a_second_start_opens_only_edited_files(tmp_path, opened):
-    paths = paint(tmp_path / "mine", 5, ".bmp")
+    paths = paint(tmp_path / "mine", 5, ".tif")
     first = photos.split(paths)
     opened.clear()
     assert photos.split(paths) == first
     assert opened == []
-    paint(tmp_path / "mine", 1, ".bmp", seed=1)
+    paint(tmp_path / "mine", 1, ".tif", seed=1)
     os.utime(paths[0], (1, 1))
     photos.split(paths)
     assert opened == paths[:1]

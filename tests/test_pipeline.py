@@ -146,3 +146,13 @@ def test_solutions_run_in_the_lessons_without_a_network(path, tmp_path, monkeypa
     for cell in notebook.cells + pipeline.solution_cells(notebook):
         if cell.cell_type == "code":
             exec(cell.source, names)
+
+
+def test_the_report_joins_the_executed_lessons_and_keeps_text_as_text(course):
+    with pytest.raises(WmlibError, match="wmlib run"):
+        pipeline.report(course)
+    printed = v4.new_code_cell("print(name)", outputs=[v4.new_output("stream", text="<b>mine</b>")])
+    write_lesson("03_third", "n = 1", printed)
+    page = pipeline.report(Path("notebooks")).read_text("utf-8")
+    assert page.count("A question<") == 3
+    assert "&lt;b&gt;mine" in page and "<b>mine" not in page

@@ -32,6 +32,7 @@ PROFILES: dict[str, dict[str, Any]] = {
         **{"crop": 64, "steps": 5000, "test_pairs": 200},
     },
 }
+LESSON_FILES = "[0-9][0-9]_*.ipynb"
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -74,6 +75,22 @@ def run(
     return list(notebooks)
 
 
+def report(folder: Path) -> Path:
+    """Join a run folder's executed lessons into one page, with their pictures inside it."""
+    from nbconvert import HTMLExporter
+
+    if not (executed := sorted(folder.glob(LESSON_FILES))):
+        raise WmlibError(f"{folder} holds no executed lessons: make them with `wmlib run`")
+    joined = _read(executed[0])
+    joined.cells = [cell for path in executed for cell in _read(path).cells]
+    for number, cell in enumerate(joined.cells):
+        cell.id = f"cell-{number}"  # each lesson numbers its own
+    page, _ = HTMLExporter().from_notebook_node(joined, {"metadata": {"name": "wmlib course report"}})
+    with files.atomic(folder / "report.html") as temporary:
+        temporary.write_text(page, "utf-8")
+    return folder / "report.html"
+
+
 def refresh(lessons: Iterable[str] = ()) -> None:
     """Run lessons and their solutions afresh, then save the outputs in the source notebooks."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -106,7 +123,7 @@ def solution_cells(notebook: NotebookNode) -> list[NotebookNode]:
 
 
 def _chosen(lessons: Iterable[str]) -> list[Path]:
-    course = sorted(Path("notebooks").glob("[0-9][0-9]_*.ipynb"))
+    course = sorted(Path("notebooks").glob(LESSON_FILES))
     if not course:
         raise WmlibError("there is no course in this folder: go to one, or make one with `wmlib init DIR`")
     wanted = {lesson: [p for p in course if lesson.zfill(2) in (p.name[:2], p.stem, p.name)] for lesson in lessons}

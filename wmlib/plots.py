@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from itertools import cycle
 
 import matplotlib.style
 import numpy as np
@@ -68,17 +69,36 @@ def curves(histories: Mapping[str, pd.DataFrame], **labels: str) -> Figure:
     return figure
 
 
-def bars(table: pd.DataFrame, label: str) -> Figure:
-    """A group of bars for each row, with a bar for each column."""
+def bars(table: pd.DataFrame, label: str, whiskers: pd.DataFrame | None = None) -> Figure:
+    """A group of bars for each row, with a bar for each column. `whiskers` reach this far to each side."""
     figure, (axis,) = panels(height=1.1 + len(table) * (0.15 + 0.17 * table.shape[1]))
     thickness = 0.8 / table.shape[1]
     for number, column in enumerate(table):
-        axis.barh(np.arange(len(table)) + number * thickness, table[column], thickness, label=column)
-    axis.set_yticks(np.arange(len(table)) + 0.4 - thickness / 2, table.index)
+        reach = None if whiskers is None else whiskers[column]
+        places, style = np.arange(len(table)) + number * thickness, {"elinewidth": 1, "marker": ""}
+        axis.barh(places, table[column], thickness, xerr=reach, error_kw=style, label=column)
+    axis.set_yticks(np.arange(len(table)) + 0.4 - thickness / 2, table.index, parse_math=False)
     axis.set(xlabel=label, ylabel=table.index.name)
     axis.invert_yaxis()
     if table.shape[1] > 1:
         figure.legend(loc="outside upper center", ncols=4)
+    return figure
+
+
+def survival(errors: pd.DataFrame) -> Figure:
+    """Error left against visibility. Each row is a mark, indexed by family and name; each column is an attack."""
+    figure, axes = panels(2)
+    families, alone = list(errors.index.unique(0)), errors.drop(columns="collection")
+    for axis, title, attacks in zip(
+        axes, ("A thief with one photo", "A thief with many"), (alone, errors), strict=True
+    ):
+        for marker, ((family, name), row) in zip(cycle("os^Dv<>PX*"), attacks.iterrows()):
+            style = {"color": COLORS[families.index(family)], "marker": marker, "markersize": 8, "fillstyle": "none"}
+            axis.plot(row["nothing"], row.min(), linestyle="", label=f"{family}: {name}", clip_on=False, **style)
+        axis.axline((0, 0), slope=1, color="k", linestyle="--", marker="", label="doing nothing")
+        axis.set(title=title, xlabel="visibility, RMSE", ylabel="RMSE after the strongest attack")
+        axis.set(xlim=(0, 1.1 * errors["nothing"].max()), ylim=(0, 1.15 * alone.min(axis=1).max()))
+    figure.legend(*axis.get_legend_handles_labels(), loc="outside right center")
     return figure
 
 

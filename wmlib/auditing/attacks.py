@@ -33,7 +33,7 @@ def against(trials: list[Trial], tiled: bool, model: Model) -> dict[str, Callabl
     return {
         "nothing": lambda trial: trial.marked,
         **with_remover(model),
-        "inpainting": inpainted,
+        "inpainting": lambda trial: cv2.inpaint(trial.marked, _brushed(trial), 3, cv2.INPAINT_TELEA),
         "collection": lambda trial: collection.invert(trial.marked, trial.box, estimate),
     }
 
@@ -43,10 +43,6 @@ def with_remover(model: Model) -> dict[str, Callable[[Trial], np.ndarray]]:
         "blind": lambda trial: api.removal(trial.marked, None, model).pixels,
         "told": lambda trial: api.removal(trial.marked, _brushed(trial) > 0, model).pixels,
     }
-
-
-def inpainted(trial: Trial) -> np.ndarray:
-    return cv2.inpaint(trial.marked, _brushed(trial), 3, cv2.INPAINT_TELEA)
 
 
 def left_by_cropping(covered: np.ndarray) -> float:
