@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import shlex
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,6 +34,21 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("\nInterrupted. Run the same command again to finish.", err=True)
             sys.exit(130)
+
+
+@contextmanager
+def _quick_start() -> Iterator[None]:
+    """Save a second: Keras imports optional packages that go unused, and the collector would scan all that it loads."""
+    unused = {"scipy.signal", "matplotlib", "IPython", "pandas", "sklearn"} - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        for name in unused:
+            del sys.modules[name]
 
 
 def _options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -76,7 +93,8 @@ def remove(paths: list[Path], out: Path, format: str, overwrite: bool, mask: Pat
     """Take visible watermarks off images, or folders of them."""
     from wmlib import api, batch, images
 
-    network = api.load_model(model)
+    with _quick_start():
+        network = api.load_model(model)
 
     def process(photo: np.ndarray, source: Path) -> batch.Outcome:
         removal = api.removal(photo, images.as_mask(mask, photo) if mask else None, network)

@@ -113,12 +113,13 @@ def _enlarged(estimate: np.ndarray, shape: tuple[int, ...], window: tiles.Window
 
 def _merged(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
     """Trust the finer estimate, except around marks of which it misses much that the coarser one sees."""
-    seen = _probability(coarse)
     # Small letters blur into blobs at the coarser scale, and the gaps between them are no misses.
-    missed = np.maximum(seen - cv2.dilate(_probability(fine), np.ones((7, 7), np.uint8)), 0)
-    share = cv2.blur(missed, (65, 65)) / (cv2.blur(seen, (65, 65)) + 0.01)
-    return fine + (share / 0.15).clip(0, 1)[..., None] * (coarse - fine)
+    near = cv2.dilate(cv2.extractChannel(fine, 0), np.ones((7, 7), np.uint8))
+    seen, found = _probability(coarse[::3, ::3, 0]), _probability(near[::3, ::3])  # every third pixel is enough
+    share = cv2.blur(np.maximum(seen - found, 0), (21, 21)) / (cv2.blur(seen, (21, 21)) + 0.01)
+    weight = cv2.resize(np.minimum(share / 0.15, 1), near.shape[::-1])
+    return cv2.blendLinear(coarse, fine, weight, 1 - weight)
 
 
-def _probability(estimate: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(estimate[..., 0] / 2)
+def _probability(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
