@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Trains the shipped remover into runs/: remover.sh PHOTOS. Run gather.sh first. Run it again to resume.
+set -euo pipefail
+photos=$1
+stage() {
+  wmlib train -o "runs/s$1" --photos "$photos" --fonts data/downloads/fonts --logos data/downloads/logos -p seed "$1" \
+    -p favor cid22 -p warmup 60 -p checkpoint_every 500 -p validation_pairs 64 "${@:2}"
+}
+harder=(--screens data/downloads/screens -p hard runs/hard.txt)
+
+# Small crops and easy marks get a new network started; large ones teach it what to leave alone.
+stage 1 --start imagenet --steps 1500 -p marks easy -p crop 96 -p batch 12 -p learning_rate 8e-4 -p decay 0
+stage 2 --start runs/s1 --steps 7000 -p crop 128 -p batch 14 -p learning_rate 7e-4 -p decay 0
+[ -s runs/hard.txt ] || python recipes/mine.py runs/s2 "$photos" > runs/hard.txt
+stage 3 --start runs/s2 --steps 5500 -p crop 160 -p batch 10 -p learning_rate 6e-4 -p decay 0 "${harder[@]}"
+stage 4 --start runs/s3 --steps 10005 -p crop 192 -p batch 8 -p learning_rate 5e-4 -p decay 0.95 "${harder[@]}"
+
+python -c "from wmlib.models.store import *; save_model(load_model('runs/s4'), 'runs/remover.safetensors', 'float16')"
+python recipes/history.py runs/s{1,2,3,4} > runs/remover_history.csv
