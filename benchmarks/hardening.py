@@ -23,7 +23,7 @@ COLLECTED, SCORED = 100, 50
 @click.command(help=__doc__)
 @click.argument("folder")
 @click.argument("run", type=click.Path(path_type=Path))
-@click.option("--steps", default=600, type=click.IntRange(1), help="Of fine-tuning on hardened marks.")
+@click.option("--steps", default=500, type=click.IntRange(1), help="Of fine-tuning on hardened marks.")
 def main(folder: str, run: Path, steps: int) -> None:
     tuned = train(run, Recipe(photos=folder, marks="hardened", steps=steps, crop=128, batch=10)).model
     clean = [images.read_rgb(path, sources.READ_AT) for path in photos.split(photos.find(folder)).test[:COLLECTED]]

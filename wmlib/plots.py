@@ -93,7 +93,7 @@ def survival(errors: pd.DataFrame) -> Figure:
         axes, ("A thief with one photo", "A thief with many"), (alone, errors), strict=True
     ):
         for marker, ((family, name), row) in zip(cycle("os^Dv<>PX*"), attacks.iterrows()):
-            style = {"color": COLORS[families.index(family)], "marker": marker, "markersize": 8, "fillstyle": "none"}
+            style: dict = {"color": COLORS[families.index(family)], "marker": marker, "ms": 8, "fillstyle": "none"}
             axis.plot(row["nothing"], row.min(), linestyle="", label=f"{family}: {name}", clip_on=False, **style)
         axis.axline((0, 0), slope=1, color="k", linestyle="--", marker="", label="doing nothing")
         axis.set(title=title, xlabel="visibility, RMSE", ylabel="RMSE after the strongest attack")
