@@ -1,18 +1,15 @@
 """Screenshots and documents, real or made up. Their own text and icons are solid, and are not marks."""
 
-import sys
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
-from tqdm import tqdm
 
 from wmlib import images
-from wmlib.errors import WmlibError
 from wmlib.marks import designs, fonts, phrases, stamps
-from wmlib.marks.assets import Assets, pick
+from wmlib.marks.assets import Assets, pick, unless_broken
 from wmlib.marks.designs import Rng
 
 PAGE_SIDE = 512
@@ -20,11 +17,7 @@ PAGE_SIDE = 512
 
 @lru_cache(48)
 def real(path: Path) -> np.ndarray | None:
-    try:
-        return images.read_rgb(path, 1600)
-    except WmlibError as error:
-        tqdm.write(f"Skipped: {error}", file=sys.stderr)
-        return None
+    return unless_broken(lambda: images.read_rgb(path, 1600))
 
 
 @lru_cache(48)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from tqdm import tqdm
 
 from wmlib import images
 from wmlib.errors import WmlibError
@@ -57,12 +58,17 @@ class Assets:
         return training, validation
 
 
-def _readable(font: Path) -> bool:
+def unless_broken(read: Callable[[], T]) -> T | None:
+    """One bad file among thousands is named, and does not stop a training."""
     try:
-        return bool(fonts.family(font))
+        return read()
     except WmlibError as error:
-        print(f"Skipped: {error}", file=sys.stderr)
-        return False
+        tqdm.write(f"Skipped: {error}", file=sys.stderr)
+        return None
+
+
+def _readable(font: Path) -> bool:
+    return bool(unless_broken(lambda: fonts.family(font)))
 
 
 def _held_out(key: bytes) -> bool:

@@ -1,17 +1,14 @@
 """Random stamps: lettering, logos and emblems, with the effects that photo editors offer."""
 
 import colorsys
-import sys
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageOps
-from tqdm import tqdm
 
-from wmlib.errors import WmlibError
 from wmlib.marks import fonts, phrases, stamps
-from wmlib.marks.assets import Assets, log_uniform, pick
+from wmlib.marks.assets import Assets, log_uniform, pick, unless_broken
 from wmlib.marks.stamps import BLACK, WHITE, Color
 
 Rng = np.random.Generator
@@ -86,11 +83,7 @@ def emblem(rng: Rng, assets: Assets) -> Image.Image:
 
 @lru_cache(256)
 def _from_file(path: Path) -> Image.Image | None:
-    try:
-        return stamps.logo(path, 384)
-    except WmlibError as error:
-        tqdm.write(f"Skipped: {error}", file=sys.stderr)
-        return None
+    return unless_broken(lambda: stamps.logo(path, 384))
 
 
 def logo(rng: Rng, assets: Assets, size: float) -> Image.Image:
