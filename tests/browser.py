@@ -81,4 +81,5 @@ def test_an_uploaded_photo_comes_back_without_its_mark(run_lesson, tmp_path):
     with page.expect_download() as download:
         widget.get_by_text("Download mine-restored.png").click()
     result = np.asarray(Image.open(download.value.path()))
-    assert np.array_equal(result, wmlib.remove(marked)) and metrics.rmse(result, clean) < metrics.rmse(marked, clean)
+    assert np.array_equal(result, wmlib.remove(marked))
+    assert metrics.rmse(result, clean) < 0.6 * metrics.rmse(marked, clean)
