@@ -175,6 +175,15 @@ def test_iptc_survives_a_change_of_format_and_back(tmp_path, suffix):
     assert IptcImagePlugin.getiptcinfo(Image.open(rewrite(there, tmp_path / "c.jpg")))[2, 80] == b"Ann Li"
 
 
+@pytest.mark.parametrize("comment", [CREDIT.encode(), "© Zoë".encode("latin-1")])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "avif"])
+def test_a_jpegs_comment_is_kept(tmp_path, suffix, comment):
+    photo().save(tmp_path / "a.jpg", comment=comment, exif=exif(artist="Ann"))
+    result = Image.open(rewrite(tmp_path / "a.jpg", tmp_path / f"b.{suffix}"))
+    kept = result.info.get("comment") or (result.info.get("Comment") or result.getexif()[270]).encode("latin-1")
+    assert (kept, result.getexif()[ARTIST]) == (comment, "Ann")
+
+
 def test_png_text_and_gamma_are_kept_and_credits_move_to_exif(tmp_path):
     info = PngImagePlugin.PngInfo()
     info.add_text("Author", CREDIT)

@@ -12,7 +12,7 @@ from typing import Any
 
 import pi_heif
 import pyvips
-from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin
+from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 
 from wmlib.errors import WmlibError
 
@@ -39,6 +39,7 @@ class Metadata:
     text: dict[str, str] = field(default_factory=dict)  # PNG only
     color_chunks: dict[bytes, bytes] = field(default_factory=dict)  # PNG only: gamma and primaries
     pixels_per_mm: tuple[float, float] = (72 / 25.4, 72 / 25.4)
+    comments: tuple[bytes, ...] = ()  # from a JPEG; some editors keep the copyright there
 
     def upright(self) -> "Metadata":
         """The same, for pixels that have been turned the right way up."""
@@ -51,9 +52,12 @@ def extract(header: pyvips.Image, data: bytes, format: str) -> Metadata:
     """The metadata of the file `data`, which libvips has opened as `header`."""
     exif, iptc, photoshop = _exif(header), _blob(header, "iptc-data"), _blob(header, "photoshop-data")
     icc, xmp = _blob(header, "icc-profile-data"), _blob(header, "xmp-data")
-    text, chunks = {}, {}
+    text, chunks, comments = {}, {}, tuple[bytes, ...]()
     if format == "tiff":
         exif = _exif_block(_descriptive_tags(data))
+    elif format == "jpeg":
+        segments = JpegImagePlugin.JpegImageFile(io.BytesIO(data)).applist
+        comments = tuple(body for name, body in segments if name == "COM")
     elif format == "png":
         png = PngImagePlugin.PngImageFile(io.BytesIO(data))
         text, chunks = dict(png.text), _color_chunks(png.info)
@@ -66,12 +70,12 @@ def extract(header: pyvips.Image, data: bytes, format: str) -> Metadata:
     resource = photoshop.partition(IPTC_RESOURCE)[2]
     iptc = iptc or resource[4 : 4 + int.from_bytes(resource[:4])]
     exif = _without_thumbnail(exif.removeprefix(EXIF_PREFIX), _blob(header, "jpeg-thumbnail-data"))
-    return Metadata(icc, exif, xmp, iptc, photoshop, text, chunks, (header.xres, header.yres))
+    return Metadata(icc, exif, xmp, iptc, photoshop, text, chunks, (header.xres, header.yres), comments)
 
 
 def encode(image: pyvips.Image, metadata: Metadata, format: str, options: dict[str, Any]) -> bytes:
     """The bytes of a file that holds `image` and `metadata`. Refuses a format that would drop any of it."""
-    exif = metadata.exif if format == "png" else _exif_with_credits(metadata)
+    exif = metadata.exif if format == "png" else _exif_with_credits(metadata, format)
     blobs = _blobs_for_vips(metadata, format)
     image = image.copy(xres=metadata.pixels_per_mm[0], yres=metadata.pixels_per_mm[1])
     for name, blob in blobs.items():
@@ -90,6 +94,8 @@ def encode(image: pyvips.Image, metadata: Metadata, format: str, options: dict[s
         return _png_with(data, metadata)
     if format == "tiff":
         return _tiff_with(data, _descriptive_tags(exif) | ({TIFF_IPTC: metadata.iptc} if metadata.iptc else {}))
+    if format == "jpeg":
+        data = _jpeg_with(data, metadata.comments)
     room = _exif(written)
     if len(room) < len(exif):
         raise WmlibError(f"{format.upper()} cannot hold this image's EXIF metadata")
@@ -141,9 +147,11 @@ def _exif_block(tags: dict[int, Any]) -> bytes:
     return exif.tobytes().removeprefix(EXIF_PREFIX) if tags else b""
 
 
-def _exif_with_credits(metadata: Metadata) -> bytes:
-    """Outside PNG, the author and copyright of PNG text live in EXIF."""
+def _exif_with_credits(metadata: Metadata, format: str) -> bytes:
+    """Outside their own formats, a PNG's author and copyright and a JPEG's comments live in EXIF."""
     credits = {tag: metadata.text[key].encode() for key, tag in PNG_CREDITS.items() if metadata.text.get(key)}
+    if metadata.comments and format != "jpeg":
+        credits[ExifTags.Base.ImageDescription] = _joined(metadata.comments)
     if not credits:
         return metadata.exif
     tags = _descriptive_tags(metadata.exif)
@@ -179,10 +187,23 @@ def _color_chunks(info: dict) -> dict[bytes, bytes]:
     return chunks | ({b"sRGB": bytes([info["srgb"]])} if "srgb" in info else {})
 
 
+def _joined(comments: tuple[bytes, ...]) -> bytes:
+    return b"\n".join(comments).replace(b"\0", b"")
+
+
+def _jpeg_with(jpeg: bytes, comments: tuple[bytes, ...]) -> bytes:
+    place = 2
+    while jpeg[place + 1] >> 4 == 0xE:  # readers expect the application segments first
+        place += 2 + int.from_bytes(jpeg[place + 2 : place + 4])
+    return jpeg[:place] + b"".join(b"\xff\xfe" + (len(c) + 2).to_bytes(2) + c for c in comments) + jpeg[place:]
+
+
 def _png_with(png: bytes, metadata: Metadata) -> bytes:
     text = PngImagePlugin.PngInfo()
     for key, value in metadata.text.items():
         text.add_text(key, value)
+    if metadata.comments:
+        text.add_text("Comment", _joined(metadata.comments))
     if metadata.xmp:
         text.add_itxt(PNG_XMP, metadata.xmp)
     if metadata.iptc:
