@@ -11,7 +11,7 @@ from PIL import Image
 import wmlib
 from wmlib import images, metrics, settings
 from wmlib.models import store
-from wmlib.removal import regions, scales, tiles
+from wmlib.removal import regions, repeats, scales, tiles
 from wmlib.removal.runner import Runner
 
 PHOTO = images.read_rgb(settings.SAMPLES / "bridge.jpg")
@@ -67,6 +67,39 @@ def test_a_speck_is_left_alone_unless_hinted(red_remover):
     hint[:32] = True
     result = wmlib.remove(photo, hint, red_remover)
     assert (result[11, 11, 0], result[51, 51, 0]) == (204, 255)
+
+
+def lattice(rng, side=300):
+    """The estimate of a random glyph on a random lattice, and the lattice's two steps."""
+    down, across = rng.integers(45, 90, 2)
+    cell = np.zeros((down, across), bool)
+    cell[:30, :36] = (rng.random((10, 12)) < 0.5).repeat(3, 0).repeat(3, 1)
+    ink = np.tile(cell, (7, 7))[:side, :side, None]
+    return np.where(ink, np.float32([6, 0.8, -0.3, -0.2, -0.1]), np.float32([-6, 0, 0, 0, 0])), down, across
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_copies_of_a_tiled_mark_mend_each_other_and_another_mark_stays(seed):
+    rng = np.random.default_rng(seed)
+    truth, down, across = lattice(rng)
+    shifts = repeats.find(repeats.probability(truth[..., 0]))
+    assert {(down, 0), (0, -across)} <= set(shifts) and not np.any(np.mod(shifts, (down, across)))
+    found = truth + rng.normal(0, 0.1, truth.shape).astype(np.float32)
+    missed, logo = np.s_[2 * down : 2 * down + 30, 2 * across : 2 * across + 36], np.s_[down + 32 : down + 44, 100:160]
+    found[missed], found[logo] = (-6, 0, 0, 0, 0), (6, 0.5, 0.1, 0.1, 0.1)
+    pooled = repeats.pooled(found)
+    assert np.array_equal(pooled[missed][..., 0] > 0, truth[missed][..., 0] > 0)
+    assert np.allclose(pooled[logo][2:-2, 2:-2], found[logo][2:-2, 2:-2])
+    assert np.median(np.abs(pooled - truth)[..., 1:]) < 0.6 * np.median(np.abs(found - truth)[..., 1:])
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 90), (7, 3), (200, 260)])
+def test_noise_lines_and_blanks_are_not_pooled(shape):
+    noise = np.random.default_rng(0).normal(0, 4, (*shape, 5)).astype(np.float32)
+    lines = np.full_like(noise, -6)
+    lines[::40] = 6
+    for estimate in (lines, noise * 0, *[noise] * (min(shape) > 10)):
+        assert repeats.pooled(estimate) is estimate
 
 
 def test_a_doubtful_region_is_left_alone():

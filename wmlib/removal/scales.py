@@ -8,12 +8,15 @@ import keras
 import numpy as np
 
 from wmlib.models.remover import PRESENCE_CELL
-from wmlib.removal import regions, tiles
+from wmlib.removal import regions, repeats, tiles
 from wmlib.removal.runner import NOTHING, Runner
 
 COARSEST = 512  # pixels on the longer side
 ONE_SCALE_UP_TO = 700
 LARGEST_STEP = 3  # between scales; the restorer is trained on estimates this much too coarse
+TILED_SHARE = 0.35  # a mark that is present in less of a tile is not searched for repeats
+POOLED_UP_TO = 8_000_000  # pixels of a scale; in larger ones, a tile seldom holds two copies
+CONTEXT = 32  # pixels around a mark that the restorer sees
 TOUCHED = 6  # out of 255; a pixel that is less likely to be marked is copied
 
 
@@ -72,7 +75,7 @@ def _estimate_scale(
 
     def in_tile(window: tiles.Window) -> np.ndarray:
         estimate = _estimate(runner, photo, hint, coarser, window)
-        return np.tile(NOTHING, (*photo[window].shape[:2], 1)) if estimate is None else estimate
+        return _nothing(photo[window].shape) if estimate is None else estimate
 
     estimate = tiles.assemble(photo.shape, in_tile)
     return estimate if estimate[..., 0].max() > 0 else None
@@ -99,8 +102,28 @@ def _estimate(
     kept = cells.repeat(PRESENCE_CELL, 0).repeat(PRESENCE_CELL, 1)[:height, :width]
     if coarser is not None and (coarse := _enlarged(coarser, photo.shape, window))[..., 0].max() > 0:
         found, kept = _merged(found, coarse), kept | (coarse[..., 0] > NOTHING[0] + 1)
+    if kept.mean() > TILED_SHARE and photo[..., 0].size <= POOLED_UP_TO:
+        found, alone = repeats.pooled(found), found
+        if found is not alone:  # copies that only the others prove
+            kept = kept | (cv2.dilate(cv2.extractChannel(found, 0), np.ones((9, 9), np.uint8)) > 0)
     kept = kept if hint is None else hint[window]  # a hint is proof enough
-    return runner.restore(pixels, found, kept[..., None]) if kept.any() else None
+    return _restored(runner, pixels, found, kept) if kept.any() else None
+
+
+def _restored(runner: Runner, pixels: np.ndarray, found: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Run the restorer on the box around the kept pixels, and no further."""
+    left, top, width, height = cv2.boundingRect(kept.astype(np.uint8))
+    box = np.s_[max(top - CONTEXT, 0) : top + height + CONTEXT, max(left - CONTEXT, 0) : left + width + CONTEXT]
+    inside = runner.restore(pixels[box], found[box], kept[box][..., None])
+    if inside.shape == found.shape:
+        return inside
+    estimate = _nothing(kept.shape)
+    estimate[box] = inside
+    return estimate
+
+
+def _nothing(shape: tuple[int, ...]) -> np.ndarray:
+    return np.tile(NOTHING, (shape[0], shape[1], 1))
 
 
 def _enlarged(estimate: np.ndarray, shape: tuple[int, ...], window: tiles.Window) -> np.ndarray:
@@ -115,11 +138,7 @@ def _merged(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
     """Trust the finer estimate, except around marks of which it misses much that the coarser one sees."""
     # Small letters blur into blobs at the coarser scale, and the gaps between them are no misses.
     near = cv2.dilate(cv2.extractChannel(fine, 0), np.ones((7, 7), np.uint8))
-    seen, found = _probability(coarse[::3, ::3, 0]), _probability(near[::3, ::3])  # every third pixel is enough
+    seen, found = map(repeats.probability, (coarse[::3, ::3, 0], near[::3, ::3]))  # every third pixel is enough
     share = cv2.blur(np.maximum(seen - found, 0), (21, 21)) / (cv2.blur(seen, (21, 21)) + 0.01)
     weight = cv2.resize(np.minimum(share / 0.15, 1), near.shape[::-1])
     return cv2.blendLinear(coarse, fine, weight, 1 - weight)
-
-
-def _probability(logits: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(logits / 2)
