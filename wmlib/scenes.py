@@ -1,7 +1,8 @@
-"""Backgrounds for training pairs. They teach the remover what is *not* a mark: crisp detail, and signs."""
+"""Backgrounds for training pairs. They teach the remover what is *not* a mark: crisp detail, signs and patterns."""
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from wmlib.marks import designs, layers, stamps
 from wmlib.marks.assets import Assets, log_uniform, pick
@@ -60,8 +61,41 @@ def with_object(rng: Rng, assets: Assets, scene: np.ndarray) -> np.ndarray:
         )
     x, y = rng.uniform(0.1, 0.9, 2) * side
     layer = layers.place(stamp, (side, side), (x, y), rng.normal(0, 12))
+    return _set_into(rng, scene, layer, _tilt(rng, side, 1 / 14))
+
+
+def with_pattern(rng: Rng, scene: np.ndarray) -> np.ndarray:
+    """Add a floor, wall or cloth of chequers, stripes, bricks or dots. It repeats like a tiled mark, but is solid."""
+    side, cell = len(scene), int(log_uniform(rng, 8, 80))
+    down, across = np.ogrid[: 2 * side, : 2 * side]
+    across = across // pick(rng, [1, 1, 2]) + down // cell % 2 * pick(rng, [0, 0, cell // 2])
+    row, column, joint = down // cell, across // cell, rng.integers(1, 2 + cell // 8)
+    match pick(rng, ["chequers"] * 3 + ["stripes", "bricks", "dots"]):
+        case "chequers":
+            second = (row + column) % 2 > 0
+        case "stripes":
+            second = down % cell + 0 * across < cell * rng.uniform(0.15, 0.6)
+        case "bricks":
+            second = (down % cell < joint) | (across % cell < joint)
+        case _:
+            second = np.hypot(down % cell - cell / 2, across % cell - cell / 2) < cell * rng.uniform(0.15, 0.45)
+    colors = rng.uniform(30, 245, (2, 1)) + rng.normal(0, pick(rng, [5, 5, 50]), (2, 3))
+    tones = rng.normal(1, rng.uniform(0, 0.06), (row.max() + 1, column.max() + 1))[row, column]
+    tones += rng.standard_normal(tones.shape, np.float32) * rng.uniform(0, 0.07)
+    surface = (colors[second.astype(int)] * tones[..., None]).clip(0, 255).astype(np.uint8)
+    (x, y), angle = rng.uniform(-0.2, 1.2, 2) * side, pick(rng, [0, 45, rng.uniform(0, 90)])
+    layer = layers.place(Image.fromarray(surface).convert("RGBA"), (side, side), (x, y), angle)
+    return _set_into(rng, scene, layer, _tilt(rng, side, 1 / 7))
+
+
+def _tilt(rng: Rng, side: int, strength: float) -> np.ndarray:
     corners = np.array([[0, 0], [side, 0], [0, side], [side, side]], np.float32)
-    view = cv2.getPerspectiveTransform(corners, corners + rng.normal(0, side / 14, (4, 2)).astype(np.float32))
+    return cv2.getPerspectiveTransform(corners, corners + rng.normal(0, side * strength, (4, 2)).astype(np.float32))
+
+
+def _set_into(rng: Rng, scene: np.ndarray, layer: np.ndarray, view: np.ndarray) -> np.ndarray:
+    """Blend a solid layer in, as a camera would see it: in perspective, a little soft and unevenly lit."""
+    side = len(scene)
     layer = cv2.GaussianBlur(cv2.warpPerspective(layer, view, (side, side)), (5, 5), rng.uniform(0.1, 0.8))
     light = resize(rng.uniform(0.75, 1, (3, 3)).astype(np.float32), side) * rng.uniform(0.7, 1)
     layer[..., :3] = layer[..., :3] * light.clip(0, 1)[..., None]

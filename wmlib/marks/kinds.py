@@ -57,9 +57,12 @@ def text(rng: Rng, assets: Assets, side: int) -> Overlay:
 
 
 def logo(rng: Rng, assets: Assets, side: int) -> Overlay:
-    size = rng.uniform(50, 230) if rng.random() < 0.75 else log_uniform(rng, 24, 380)
-    size = min(size, side * rng.uniform(0.5, 1.05))  # the inside of a logo, seen alone, cannot be told from a photo
-    return Overlay(_anywhere(rng, designs.logo(rng, assets, size), side, _angle(rng, 0.55)), _opacity(rng))
+    size = rng.uniform(60, 260) if rng.random() < 0.75 else log_uniform(rng, 24, 380)
+    size = min(size, side * rng.uniform(0.6, 1.15))  # the inside of a logo, seen alone, cannot be told from a photo
+    stamp = designs.logo(rng, assets, size)
+    if rng.random() < 0.25:  # stretched to fit a box
+        stamp = stamp.resize(tuple(round(size * share) for share in rng.permutation([1, rng.uniform(0.3, 1)])))
+    return Overlay(_anywhere(rng, stamp, side, _angle(rng, 0.45)), _opacity(rng))
 
 
 def _tiled(rng: Rng, stamp: Image.Image, side: int) -> Overlay:
