@@ -1,12 +1,13 @@
 import pickle
 
+import h5py
 import numpy as np
 import pytest
 
 from wmlib.errors import WmlibError
 from wmlib.models import store
 from wmlib.models.remover import apply_estimate
-from wmlib.models.report import build_discriminator
+from wmlib.models.report import build_discriminator, load_authors_weights
 
 
 def layers_of(model, kind):
@@ -89,3 +90,16 @@ def test_loading_runs_no_code_from_the_file(saved, tmp_path):
 def test_an_unknown_name_lists_the_shipped_models():
     with pytest.raises(WmlibError, match=r"one of: .*remover"):
         store.load_model("nonesuch")
+
+
+def test_the_authors_file_is_read_layer_by_layer(tmp_path):
+    ours, theirs = store.build("autoencoder"), store.build("autoencoder")
+    layers = [f"conv2d_{n}" for n in range(5, 9)] + [f"sequential_3/conv2d_transpose_{n}" for n in range(4, 8)]
+    names = [f"sequential_{3 if '/' in name else 2}/{name}" for name in [*layers, "sequential_3/conv2d_9"]]
+    with h5py.File(tmp_path / "theirs.h5", "w") as file:
+        for name, layer in zip(names, (layer for layer in theirs.layers if layer.weights), strict=True):
+            file[f"{name}/kernel:0"], file[f"{name}/bias:0"] = layer.get_weights()
+    load_authors_weights(ours, tmp_path / "theirs.h5")
+    assert all(map(np.array_equal, ours.get_weights(), theirs.get_weights()))
+    with pytest.raises(WmlibError, match="not the generator weights"):
+        load_authors_weights(ours, __file__)

@@ -14,11 +14,12 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 
+import wmlib
 from wmlib.errors import WmlibError
 from wmlib.models import store
 from wmlib.pairs import stack
 from wmlib.recipe import Recipe
-from wmlib.training import losses, steps
+from wmlib.training import caution, losses, steps
 from wmlib.training.run import CHECKPOINT_FILE, Run
 from wmlib.training.train import make_pairs, make_step, train
 
@@ -234,3 +235,29 @@ def test_presence_punishes_one_false_alarm_but_not_a_cell_beside_the_mark():
     assert losses.presence_error(logits, coverage, coverage) < 1e-3
     logits[0, 5, 5] = 20
     assert float(losses.presence_error(logits, coverage, coverage)) == pytest.approx(20, abs=0.01)
+
+
+def test_fewer_training_photos_keep_the_validation_pairs():
+    few, validation = make_pairs(Recipe.report(training_photos=3, validation_pairs=1))
+    many, same = make_pairs(Recipe.report(validation_pairs=1))
+    assert list(few.photos) == list(many.photos[:3])
+    assert np.array_equal(validation[0].marked, same[0].marked) and validation[0].mask.any()
+    assert {pair.kind for pair in many.take(20)} == {"additive", "clean"}
+
+
+def test_each_checkpoint_keeps_its_result_for_a_watched_picture(tmp_path):
+    small = {"options": {"filters": [4]}, "crop": 16, "validation_pairs": 1, "validation_side": 16}
+    watched = np.random.default_rng(0).integers(0, 256, (20, 24, 3), np.uint8)
+    run = train(tmp_path, Recipe.report(steps=3, checkpoint_every=2, **small), quiet=True, watched=watched)
+    assert list(run.samples()) == [2, 3]
+    assert np.array_equal(run.samples()[3], wmlib.remove(watched, model=run.model))
+
+
+def test_a_remover_that_grew_bolder_is_made_as_wary_as_before_but_never_bolder():
+    model = store.build("remover", "float32", width=0.125)
+    clean = [np.full((32, 32, 3), level, np.uint8) for level in (0, 90, 200)]
+    before, keep = caution.alarm(model, clean), caution.keeper(model, clean)
+    for change, left in ((1.0, 0), (-1.0, -4)):
+        model.finder.get_layer("presence").bias.assign_add([change])
+        keep()
+        assert caution.alarm(model, clean) == pytest.approx(before + left, abs=1e-3)

@@ -18,12 +18,12 @@ from wmlib.marks.kinds import KINDS, Overlay
 REPORT_SIDE = 448
 MARKED_ALPHA = 0.04  # a pixel counts as marked from this opacity on
 VARIED = {
-    "clean": 15,
-    "text": 20,
-    "logo": 23,
-    "tiled": 17,
-    "corner": 9,
-    "additive": 8,
+    "clean": 13,
+    "text": 21,
+    "logo": 28,
+    "tiled": 16,
+    "corner": 7,
+    "additive": 7,
     "band": 3,
     "lines": 2,
     "opaque": 3,
@@ -32,6 +32,9 @@ MIXES: dict[str, Mapping[str, float]] = {
     "varied": VARIED,
     "easy": {"text": 4, "tiled": 3, "corner": 1, "additive": 1, "logo": 1},
     "report": {"additive": 1},
+    # A mark covers far more of a small crop than of a whole picture, so these add crops that miss it.
+    "report, half clean": {"additive": 1, "clean": 1},
+    "report, mostly clean": {"additive": 1, "clean": 3},
     "own": {**VARIED, "own": 200},
 }
 
@@ -117,6 +120,8 @@ class Pairs:
             scene = scenes.crop(rng, page, side, pick(rng, [1, 1, log_uniform(rng, 0.45, 1.6)]))
             return scenes.with_inset(rng, scene, photo) if rng.random() < 0.25 else scene
         scene = scenes.photo_scene(rng, photo, side)
+        if rng.random() < (0.1 if kind == "clean" else 0.025):
+            return scenes.with_pattern(rng, scene)
         return (
             scenes.with_object(rng, self.assets, scene) if rng.random() < (0.3 if kind == "clean" else 0.06) else scene
         )

@@ -19,6 +19,7 @@ class Recipe:
     # Data
     photos: str = "samples"
     count: int | None = None  # size of the subsample
+    training_photos: int | None = None  # train on only so many of it; validation stays the same
     favor: str | None = None  # photos in this subfolder are drawn six times as often
     hard: str | None = None  # and so are those that this text file lists, one to a line
     fonts: tuple[str, ...] = ()
@@ -50,17 +51,8 @@ class Recipe:
     validation_side: int = 256
 
     def __post_init__(self) -> None:
-        for name in (
-            "count",
-            "crop",
-            "batch",
-            "learning_rate",
-            "steps",
-            "epochs",
-            "minutes",
-            "checkpoint_every",
-            "validation_pairs",
-        ):
+        sizes = ("count", "training_photos", "crop", "batch", "validation_pairs")
+        for name in (*sizes, "learning_rate", "steps", "epochs", "minutes", "checkpoint_every"):
             if (value := getattr(self, name)) is not None and not 0 < value < float("inf"):
                 raise WmlibError(f"{name} must be above zero, not {value}")
         multiple = 32 if self.network == "remover" else 2 ** len(self.options.get("filters", range(4)))

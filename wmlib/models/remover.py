@@ -12,6 +12,7 @@ from wmlib.models.blocks import Tensor, conv, down, planes, residual, up
 
 ESTIMATE_CHANNELS = 5
 PRESENCE_CELL = 16  # pixels
+PRESENCE_SCALE = 4
 PRIOR_LOGIT = -2.0  # most pixels carry no mark
 HEAD_SCALE = [4.0, 0.5, 0.25, 0.25, 0.25]  # logits are large and offsets small
 GATE_MARGIN = 3.0  # the gate opens before the map is sure, so that soft edges are corrected too
@@ -51,7 +52,8 @@ def build_finder(width: float = 1.0) -> keras.Model:
         x = residual(x, f"decode{stride}")
         decoded[stride] = x
     evidence = conv(decoded[16], round(64 * width), 3, "presence16") + down(decoded[8], round(64 * width), "presence8")
-    presence = ops.cast(conv(ops.relu(evidence), 1, 1, "presence", scale=0.01), "float32") * 4 + 2 * PRIOR_LOGIT
+    verdict = ops.cast(conv(ops.relu(evidence), 1, 1, "presence", scale=0.01), "float32")
+    presence = verdict * PRESENCE_SCALE + 2 * PRIOR_LOGIT
     filters = round(32 * width)
     x = up(x, filters, "up2") + conv(skips[0], filters, 1, "skip2") + down(pixels, filters, "pixels")
     x = ops.relu(conv(x, filters, 3, "decode2"))

@@ -49,6 +49,7 @@ def fit(
     run: Run,
     strategy: tf.distribute.Strategy | None = None,
     quiet: bool = False,
+    before_checkpoint: Callable[[], None] = lambda: None,
 ) -> None:
     """Train until the schedule ends, from the run's checkpoint if it has one."""
     strategy = strategy or tf.distribute.get_strategy()
@@ -68,6 +69,7 @@ def fit(
             _stop_unless_finite(list(recent[-1].values()), run)
             progress = schedule.progress(run)
             if progress >= 1 or run.step % schedule.checkpoint_every == 0:
+                before_checkpoint()
                 scores = validate(predict, validation)
                 _stop_unless_finite(list(scores.values()), run)
                 run.rows.append(

@@ -4,20 +4,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from PIL import Image
 
 from wmlib import files
 from wmlib.errors import WmlibError
 from wmlib.models import store
+from wmlib.removal import scales
 from wmlib.training.steps import Supervised
 
-CHECKPOINT_FILE, HISTORY_FILE = "checkpoint.safetensors", "history.csv"
+CHECKPOINT_FILE, HISTORY_FILE, SAMPLES_FOLDER = "checkpoint.safetensors", "history.csv", "samples"
 
 
 @dataclass
 class Run:
     folder: Path
     settings: dict[str, Any]  # all that must be the same to resume
+    watched: np.ndarray | None = None  # a marked picture, to follow the results over time
     step: int = 0
     seconds: float = 0
     rows: list[dict[str, float]] = field(default_factory=list)
@@ -41,7 +45,10 @@ class Run:
         self.step, self.seconds, self.rows = saved["step"], saved["seconds"], saved["rows"]
 
     def save(self, update: Supervised) -> None:
-        """The checkpoint goes first, and holds everything: the other two files can be made from it again."""
+        """The checkpoint holds everything: model and history, which follow it, can be made from it again."""
+        if self.watched is not None:
+            with files.atomic(self.folder / SAMPLES_FOLDER / f"{self.step}.png") as temporary:
+                Image.fromarray(scales.remove(update.model, self.watched).pixels).save(temporary, "PNG")
         progress = {"settings": self.settings, "step": self.step, "seconds": self.seconds, "rows": self.rows}
         store.write(self.folder / CHECKPOINT_FILE, {k: v.numpy() for k, v in update.state().items()}, progress)
         store.save_model(update.model, self.folder / store.MODEL_FILE)

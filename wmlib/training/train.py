@@ -3,16 +3,18 @@
 import json
 import math
 import os
-from dataclasses import asdict, replace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import keras
+import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from wmlib import photos
+from wmlib import images, photos
 from wmlib.errors import WmlibError
 from wmlib.marks.assets import Assets
 from wmlib.models import backend, resnet, store
@@ -20,20 +22,32 @@ from wmlib.models.remover import build_patch_discriminator
 from wmlib.models.report import build_discriminator
 from wmlib.pairs import Pair, Pairs
 from wmlib.recipe import Recipe
-from wmlib.training import losses, steps
+from wmlib.training import caution, losses, steps
 from wmlib.training.loop import Schedule, fit
-from wmlib.training.run import Run
+from wmlib.training.run import SAMPLES_FOLDER, Run
 
 FAVOR = 6
+SMALL_CROP = 64  # pixels
 
 
-class Trained(NamedTuple):
+@dataclass(frozen=True)
+class Trained:
+    """Also unpacks as `model, history`."""
+
     model: keras.Model
     history: pd.DataFrame
+    folder: Path
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.model, self.history))
+
+    def samples(self) -> dict[int, np.ndarray]:
+        """The results for the watched picture, by step."""
+        return {step: images.read_rgb(self.folder / SAMPLES_FOLDER / f"{step}.png") for step in self.history["step"]}
 
 
-def train(folder: Path | str, recipe: Recipe, quiet: bool = False) -> Trained:
-    """Train into `folder`, or resume the run that is there."""
+def train(folder: Path | str, recipe: Recipe, quiet: bool = False, watched: np.ndarray | None = None) -> Trained:
+    """Train into `folder`, or resume the run that is there. Each checkpoint keeps its result for `watched` pixels."""
     strategy = _strategy()
     pairs, validation = make_pairs(recipe)
     keras.utils.set_random_seed(recipe.seed)
@@ -41,9 +55,11 @@ def train(folder: Path | str, recipe: Recipe, quiet: bool = False) -> Trained:
         update = make_step(recipe)
     photo_count = len(set(pairs.photos))
     settings = json.loads(json.dumps(asdict(recipe), default=str)) | {"the number of training photos": photo_count}
-    run = Run(Path(folder), settings)
-    fit(update, pairs, validation, make_schedule(recipe, photo_count), run, strategy, quiet)
-    return Trained(update.model, run.history)
+    run = Run(Path(folder), settings, watched)
+    tuning = recipe.start == "remover"
+    adjust = caution.keeper(update.model, [pair.clean for pair in validation]) if tuning else lambda: None
+    fit(update, pairs, validation, make_schedule(recipe, photo_count), run, strategy, quiet, adjust)
+    return Trained(update.model, run.history, run.folder)
 
 
 def make_pairs(recipe: Recipe) -> tuple[Pairs, list[Pair]]:
@@ -51,15 +67,17 @@ def make_pairs(recipe: Recipe) -> tuple[Pairs, list[Pair]]:
     split = photos.split(photos.find(recipe.photos), recipe.count, recipe.split_seed)
     if not split.train or not split.validation:
         raise WmlibError(f"{recipe.photos}: too few photos to keep some for validation; 30 are nearly always enough")
-    favored = _favored(split.train, recipe)
+    chosen = split.train[: recipe.training_photos]
+    favored = _favored(chosen, recipe)
     own_logo = Path(recipe.logo) if recipe.logo else None
     seen, unseen = replace(
         Assets.gather(recipe.fonts, recipe.logos, recipe.screens), own_logo=own_logo, own_text=recipe.text
     ).split()
     marks = "own" if (recipe.logo or recipe.text) and recipe.marks == "varied" else recipe.marks
-    training = Pairs(
-        split.train + favored * (FAVOR - 1), recipe.crop, marks, augment=recipe.augment, assets=seen, seed=recipe.seed
-    )
+    sparse = marks == "report" and recipe.network == "autoencoder" and recipe.crop <= SMALL_CROP
+    drawn, mix = chosen + favored * (FAVOR - 1), "report, half clean" if sparse else marks
+    training = Pairs(drawn, recipe.crop, mix, augment=recipe.augment, assets=seen, seed=recipe.seed)
+    marks = marks.partition(",")[0]  # validation pairs are large, and need no clean ones added
     validation = Pairs(split.validation, recipe.validation_side, marks, augment=recipe.augment, assets=unseen)
     return training, validation.take(recipe.validation_pairs)
 
