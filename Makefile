@@ -9,7 +9,8 @@ course: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
-		WMLIB_RUN=$$scratch WMLIB_FIGURES=$$scratch $(BIN)/pytest --nbval-lax --nbval-current-env notebooks
+		$(BIN)/python tests/with_solutions.py $$scratch/notebooks && \
+		$(BIN)/pytest --nbval-lax --nbval-current-env -p no:cacheprovider $$scratch/notebooks
 
 test-browser: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[browser]"

@@ -35,7 +35,7 @@ def side_by_side(calls: dict[str, Callable[[], object]], rounds: int) -> dict[st
     return {name: median(times[2:]) for name, times in seconds.items()}
 
 
-def command(name: str, *arguments: object) -> None:
+def command(name: str, *arguments: object) -> float:
     """Time a whole process. A small parent measures it, as a child's peak memory starts at its parent's."""
     measure = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
@@ -46,7 +46,9 @@ def command(name: str, *arguments: object) -> None:
         [sys.executable, "-Sc", measure, sys.executable, "-m", "wmlib", *map(str, arguments)]
     )
     kibibytes = int(peak) / (1024 if sys.platform == "darwin" else 1)
-    report(name, f"{time.perf_counter() - started:.2f} s, {kibibytes / 2**20:.2f} GiB")
+    taken = time.perf_counter() - started
+    report(name, f"{taken:.2f} s, {kibibytes / 2**20:.2f} GiB")
+    return taken
 
 
 def photo(width: int, height: int, number: int = 0, tiled: bool = True) -> np.ndarray:
@@ -68,10 +70,13 @@ def function(work: Path) -> None:
 
     marked, generator = photo(448, 448), tf.function(store.build("autoencoder", "float32"))
     batch, float32 = tf.constant(marked[None] / 255, tf.float32), store.load_model(precision="float32")
+    phrase = photo(448, 448, tiled=False)
     calls = {
         "The report's generator, one float32 pass at 448×448": lambda: generator(batch).numpy(),
-        "`wmlib.remove` at 448×448": lambda: wmlib.remove(marked),
-        "The same in float32": lambda: wmlib.remove(marked, model=float32),
+        "`wmlib.remove` at 448×448, one phrase": lambda: wmlib.remove(phrase),
+        "The same in float32": lambda: wmlib.remove(phrase, model=float32),
+        "`wmlib.remove` at 448×448, tiled": lambda: wmlib.remove(marked),
+        "The same, tiled, in float32": lambda: wmlib.remove(marked, model=float32),
     }
     seconds = side_by_side(calls, 30)
     baseline = next(iter(seconds.values()))
@@ -129,8 +134,9 @@ def training(work: Path) -> None:
             (links / f"{number}.jpg").symlink_to(sample)
         run = work / f"run{count}"
         short = ("--steps", 100, "-p", "checkpoint_every", 50, "-p", "validation_pairs", 1)
-        command(f"`wmlib train`, 100 steps on {count:,} files", "train", "-o", run, "--photos", links, *short)
+        taken = command(f"`wmlib train`, 100 steps on {count:,} files", "train", "-o", run, "--photos", links, *short)
         step = pd.read_csv(run / "history.csv").minutes.diff().iloc[-1] * 60 / 50
+        report("Its start-up: all but the steps", f"{taken - 100 * step:.0f} s")
         report("One of its steps", f"{step * 1000:.0f} ms, {Recipe.batch / step:.0f} pairs a second")
 
 

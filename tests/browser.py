@@ -15,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 import wmlib
 from wmlib import images, metrics, pipeline, settings
 
+LESSONS = sorted(settings.COURSE.glob("notebooks/*.ipynb"))
 expect.set_options(timeout=300_000)  # a lesson may train before it shows its widget
 
 
@@ -61,7 +62,7 @@ def run_lesson(server):
         yield run
 
 
-@pytest.mark.parametrize("name", ["02_watermark_scripting", "06_layer_visualization"])
+@pytest.mark.parametrize("name", [path.stem for path in LESSONS if path.name[:2] in ("02", "06", "08", "09")])
 def test_a_slider_redraws(run_lesson, name):
     _, widget = run_lesson(name)
     before = widget.locator("img").last.get_attribute("src")

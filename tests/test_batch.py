@@ -150,9 +150,10 @@ def test_an_interrupted_batch_leaves_only_whole_files_and_a_rerun_finishes(monke
     assert listing() == ["a.png", "b.png", "c.png"] and capsys.readouterr().out.count("skipped") == 1
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can write to a read-only folder")
 def test_a_read_only_folder_gets_one_line():
     make("in/a.png", "in/b.png")
     Path("out").mkdir(mode=0o555)
+    if os.access("out", os.W_OK):
+        pytest.skip("this user can write to a read-only folder")
     with pytest.raises(WmlibError, match="out: cannot write to this folder: Permission denied"):
         batch.run(["in"], "out", invert)

@@ -46,10 +46,11 @@ def test_a_training_folder_follows_recipe_photos_and_start(tmp_path):
 
 def test_pretrained_prefers_lesson_03_and_says_which(capsys):
     lesson = Lesson()
-    assert lesson.pretrained(1).endswith(f"stand-in-{PRETRAINED}")
-    assert "stand-in" in capsys.readouterr().out
+    assert lesson.pretrained() == "autoencoder"
+    assert "shipped" in capsys.readouterr().out
+    lesson.folder.mkdir(parents=True)
     (lesson.folder / PRETRAINED).touch()
-    assert lesson.pretrained(1) == str(lesson.folder / PRETRAINED)
+    assert lesson.pretrained() == str(lesson.folder / PRETRAINED)
     assert "lesson 03 left" in capsys.readouterr().out
 
 

@@ -1,8 +1,9 @@
+import cv2
 import numpy as np
 import pytest
 from skimage import metrics as reference
 
-from wmlib import metrics
+from wmlib import images, metrics, settings
 from wmlib.errors import WmlibError
 
 
@@ -26,7 +27,7 @@ def test_agrees_with_scikit_image(shape, seed):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 1, 3), (1, 20, 3), (20, 2, 3), (4, 6), (16, 16, 3)])
 def test_defined_for_equal_and_tiny_images_and_any_mask(shape):
     result, clean = pair(shape)
-    perfect = {"rmse": 0, "psnr": 60, "gain": 0, "ssim": 1, "rmse_inside": 0, "rmse_outside": 0}
+    perfect = {"rmse": 0, "psnr": 60, "gain": 0, "ssim": 1, "gmsd": 0, "rmse_inside": 0, "rmse_outside": 0}
     for mask in (np.zeros(shape[:2]), np.ones(shape[:2])):
         assert metrics.score(clean, clean, clean, mask) == pytest.approx(perfect)
     assert -1 <= metrics.ssim(result, clean) < 1
@@ -41,6 +42,13 @@ def test_score_separates_inside_from_outside(on, shape):
     score = metrics.score(marked / 2, marked, clean, mask)
     assert [score[name] for name in ("rmse", "rmse_inside", "rmse_outside")] == pytest.approx([0.1, 0.2, 0])
     assert score["gain"] == pytest.approx(6.0206, abs=1e-4)
+
+
+def test_gmsd_sees_lost_edges_but_hardly_a_change_of_brightness():
+    photo = images.read_rgb(settings.SAMPLES / "bridge.jpg") // 2
+    blurred = [metrics.gmsd(cv2.GaussianBlur(photo, (0, 0), sigma), photo) for sigma in (1, 2, 4)]
+    assert [metrics.gmsd(photo + brighter, photo) for brighter in (0, 40)] == pytest.approx([0, 0], abs=1e-9)
+    assert 0 < blurred[0] < blurred[1] < blurred[2]
 
 
 def test_mask_f1():

@@ -7,7 +7,8 @@ import nbformat
 import pytest
 from nbformat import v4
 
-from wmlib import WmlibError, pipeline, settings
+from wmlib import WmlibError, notebooks, pipeline, settings
+from wmlib.refresh import refresh
 
 LESSONS = sorted((settings.COURSE / "notebooks").glob("*.ipynb"))
 each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.name[:2])
@@ -66,7 +67,7 @@ def test_refresh_saves_tidy_outputs_and_runs_solutions(course):
     exercise = v4.new_markdown_cell("<details>\n\n```python\nopen('solved', 'w').close()\n```\n</details>")
     answer = v4.new_code_cell(picture, metadata={"tags": ["answer"]})
     write_lesson("03_third", "run_folder = ''", answer, "import ipywidgets\nipywidgets.IntSlider()", exercise)
-    pipeline.refresh(["03"])
+    refresh(["03"])
     notebook = nbformat.read("notebooks/03_third.ipynb", 4)
     assert [cell.get("execution_count") for cell in notebook.cells] == [None, 1, 2, 3, None]
     assert "image/png" in notebook.cells[0].attachments["answer"]
@@ -117,9 +118,25 @@ def test_init_keeps_the_users_files(tmp_path):
     assert (tmp_path / "data/samples/credits.csv").exists()
 
 
-def test_every_setting_of_a_profile_is_some_lessons_parameter():
-    known = {(name, type(v)) for path in LESSONS for name, v in pipeline.defaults(nbformat.read(path, 4)).items()}
-    assert {(name, type(value)) for name, value in pipeline.PROFILES["full"].items()} <= known
+def test_every_setting_of_a_profile_is_a_parameter_of_its_lessons():
+    known = {path.name[:2]: notebooks.defaults(nbformat.read(path, 4)) for path in LESSONS}
+    known["all"] = {name: value for own in known.values() for name, value in own.items()}
+    for lesson, preset in pipeline.PROFILES["full"].items():
+        assert all(type(value) is type(known[lesson][name]) for name, value in preset.items())
+
+
+def test_recording_keeps_tables_and_their_command_but_no_path_or_photo(plans, course):
+    write_lesson("03_third", "photos = 'samples'\nepochs = 1\nseed = 5")
+    for name, text in {"03_history.csv": "run,minutes\na,1\na,2\nb,4\n", "04_scores.csv": "x\n"}.items():
+        Path("runs/full/tables").mkdir(parents=True, exist_ok=True)
+        Path("runs/full/tables", name).write_text(text)
+    Path("runs/full/figures").mkdir()
+    Path("runs/full/figures/03_result.jpg").touch()
+    pipeline.run(["01", "03"], profile="full", photos=str(course), parameters={"epochs": "2"}, record=True)
+    assert sorted(path.name for path in Path("data/results").iterdir()) == ["03_history.csv", "provenance.csv"]
+    row = Path("data/results/provenance.csv").read_text().splitlines()[1]
+    assert row.startswith("03,wmlib run 03 --profile full --record -p photos PHOTOS -p epochs 2,5,")
+    assert row.endswith(",6")
 
 
 @each_lesson
@@ -133,19 +150,7 @@ def test_saved_lessons_are_complete_small_and_tidy(path):
         assert output.output_type != "error" and output.get("name") != "stderr"
         assert not re.search(r"(^|\s)/\w+/|\r", output.get("text") or output.data["text/plain"])
     assert "widgets" not in notebook.metadata
-    assert [compile(cell.source, "solution", "exec") for cell in pipeline.solution_cells(notebook)]
-
-
-@pytest.mark.parametrize("path", LESSONS[1:3], ids=["01", "02"])
-def test_solutions_run_in_the_lessons_without_a_network(path, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name in ("WMLIB_RUN", "WMLIB_FIGURES"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("wmlib.lesson.Lesson.show", lambda *_, **__: None)
-    notebook, names = nbformat.read(path, 4), {}
-    for cell in notebook.cells + pipeline.solution_cells(notebook):
-        if cell.cell_type == "code":
-            exec(cell.source, names)
+    assert [compile(cell.source, "solution", "exec") for cell in notebooks.solution_cells(notebook)]
 
 
 def test_the_report_joins_the_executed_lessons_and_keeps_text_as_text(course):

@@ -34,6 +34,16 @@ def separation(model: keras.Model, pairs: Sequence[Pair]) -> dict[str, pd.Series
     return {name: pd.DataFrame(rows).mean().abs().sort_values(ascending=False) for name, rows in found.items()}
 
 
+def imprint(model: keras.Model, pairs: Sequence[Pair]) -> pd.Series:
+    """For each layer, how far the mark moves its output, as a share of how much that varies over the clean photo."""
+    rows = []
+    for pair in pairs:
+        marked, clean = feature_maps(model, pair.marked), feature_maps(model, pair.clean)
+        spreads = {name: np.linalg.norm(features - features.mean(axis=(0, 1))) for name, features in clean.items()}
+        rows.append({name: np.linalg.norm(marked[name] - clean[name]) / (spreads[name] + 1e-6) for name in clean})
+    return pd.DataFrame(rows).mean()
+
+
 def shrunk(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """A grey picture, averaged over the cells of a layer of this shape."""
     return cv2.resize(plane.astype(np.float32), (shape[1], shape[0]), interpolation=cv2.INTER_AREA)

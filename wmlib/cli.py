@@ -173,11 +173,12 @@ def init(folder: Path) -> None:
 @click.option("--photos", help="A folder, samples or coco.  [default: samples; for the full profile, coco]")
 @click.option("-p", "pairs", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a lesson parameter.")
 @click.option("-o", "--out", type=FOLDER, help="The run folder.  [default: runs/<profile>]")
-def run(lessons: list[str], profile: str, photos: str | None, pairs: list[tuple[str, str]], out: Path | None) -> None:
+@click.option("--record", is_flag=True, help="Replace the tables in data/results with those of this run.")
+def run(lessons: list[str], pairs: list[tuple[str, str]], **options: Any) -> None:
     """Execute lessons, such as 03, with papermill: all of them, unless some are named."""
     from wmlib import pipeline
 
-    pipeline.run(lessons, profile=profile, photos=photos, parameters=dict(pairs), out=out)
+    pipeline.run(lessons, parameters=dict(pairs), **options)
 
 
 @main.command()

@@ -9,7 +9,7 @@ import math
 import os
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +19,7 @@ import pandas as pd
 from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 
-from wmlib import coco, files, photos, plots, settings
+from wmlib import coco, files, photos, plots, records, settings
 from wmlib.errors import WmlibError
 from wmlib.marks.assets import Assets
 from wmlib.pairs import REPORT_SIDE, Pair, Pairs
@@ -43,6 +43,8 @@ def example(marks: str = "report", side: int = REPORT_SIDE, number: int = 0) -> 
 
 
 class Lesson:
+    validation_pairs = 8
+
     def __init__(self, run_folder: str = "", photos: str = "samples", count: int | None = None) -> None:
         # papermill runs in the caller's folder; JupyterLab and nbval in the notebook's.
         self.course = Path.cwd().parent if Path.cwd().name == "notebooks" else Path.cwd()
@@ -63,14 +65,16 @@ class Lesson:
             raise WmlibError(f"{self.photos}: too few photos to keep some for testing; 50 are nearly always enough")
         return Pairs(self.split.test, side, marks, assets=Assets.gather().split()[1]).take(count)
 
-    def train(self, name: str, recipe: Recipe, trainer: Callable[..., Trained] | None = None) -> Trained:
+    def train(
+        self, name: str, recipe: Recipe, trainer: Callable[..., Trained] | None = None, **options: Any
+    ) -> Trained:
         """Train on the lesson's photos, with a small validation set that is scored about eight times or more."""
         from wmlib.training.train import train
 
         steps = recipe.steps or math.ceil((recipe.epochs or 0) * len(self.split.train) / recipe.batch)
-        recipe = replace(recipe, photos=self.photos, count=self.count, validation_pairs=8, validation_side=128)
-        recipe = replace(recipe, checkpoint_every=min(math.ceil(steps / 8) or 1, 2000))
-        return (trainer or train)(self.training_folder(name, recipe), recipe, quiet=steps <= LONG_RUN)
+        recipe = replace(recipe, photos=self.photos, count=self.count, validation_pairs=self.validation_pairs)
+        recipe = replace(recipe, validation_side=128, checkpoint_every=min(math.ceil(steps / 8) or 1, 2000))
+        return (trainer or train)(self.training_folder(name, recipe), recipe, quiet=steps <= LONG_RUN, **options)
 
     def training_folder(self, name: str, recipe: Recipe) -> Path:
         """Named after all that decides the result: the same training resumes, and any other gets its own folder."""
@@ -82,18 +86,13 @@ class Lesson:
             digest.update(store.locate(recipe.start).read_bytes())
         return self.folder / "training" / f"{re.sub('[^a-zA-Z0-9]+', '-', name)}-{digest.hexdigest()[:10]}"
 
-    def pretrained(self, steps: int) -> str:
-        """The file of lesson 03's autoencoder or, without it, of one that is trained now. Says which."""
-        from wmlib.models import store
-
+    def pretrained(self) -> str:
+        """The file of lesson 03's autoencoder or, without it, the name of the shipped one. Says which."""
         if (path := self.folder / PRETRAINED).exists():
             print("Using the autoencoder that lesson 03 left in the run folder.")
-        else:
-            print(f"The run folder has no autoencoder from lesson 03: using a stand-in, pretrained for {steps} steps.")
-            path = self.folder / f"stand-in-{PRETRAINED}"
-            recipe = Recipe.report(steps=steps, crop=48, batch=4, learning_rate=4e-4)
-            store.save_model(self.train("stand-in", recipe).model, path)
-        return str(path.resolve())
+            return str(path.resolve())
+        print("The run folder has no autoencoder from lesson 03: using the shipped one.")
+        return "autoencoder"
 
     def show(self, figure: Figure, name: str, publish: bool = False) -> None:
         """Display a figure and save it in the run folder or, with `publish`, among the course's figures."""
@@ -106,8 +105,12 @@ class Lesson:
     def table(self, table: pd.DataFrame, name: str) -> pd.DataFrame:
         """Save a table in the run folder, and return it rounded for reading."""
         with files.atomic(self.folder / "tables" / f"{name}.csv") as path:
-            table.to_csv(path)
+            table.to_csv(path, float_format="%.5g")
         return table.round({column: 2 if column in ("psnr", "gain") else 4 for column in table})
+
+    def histories(self, histories: Mapping[str, pd.DataFrame], lesson: str) -> None:
+        """Save a lesson's learning curves as one table."""
+        self.table(pd.concat(histories, names=["run"]).droplevel(1), f"{lesson}_history")
 
     def keep(self, name: str, content: bytes) -> str:
         """Save a user's result in the run folder, and return its place there. No other file is ever replaced."""
@@ -118,7 +121,19 @@ class Lesson:
             temporary.write_bytes(content)
         return f"photos/{path.name}"
 
-    def recorded(self, name: str) -> pd.DataFrame:
+    def recorded(self, name: str, index: str | list[str] | None = None) -> pd.DataFrame:
         """A table that ships with the course."""
-        own = self.course / "data/results" / f"{name}.csv"
-        return pd.read_csv(own if own.exists() else settings.RESULTS / own.name)
+        return pd.read_csv(self.recorded_file(f"{name}.csv"), index_col=index, dtype={"lesson": str})
+
+    def recorded_histories(self, lesson: str) -> dict[str, pd.DataFrame]:
+        runs = self.recorded(f"{lesson}_history").groupby("run", sort=False)
+        return {str(name): history.dropna(axis=1, how="all") for name, history in runs}
+
+    def provenance(self, lesson: str) -> Markdown:
+        """How a lesson's recorded tables were made."""
+        row = self.recorded(records.PROVENANCE, "lesson").loc[lesson]
+        return Markdown(f"**Recorded** with `{row.command}`: seed {row.seed}, {row.minutes} minutes on {row.hardware}.")
+
+    def recorded_file(self, name: str) -> Path:
+        own = self.course / records.FOLDER / name
+        return own if own.exists() else settings.RESULTS / name

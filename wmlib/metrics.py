@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from wmlib.errors import WmlibError
 
 MAX_PSNR = 60.0  # equal images would score infinity, and swamp any average
+PREWITT = np.array([[1, 0, -1]] * 3) / 3
 
 
 def rmse(result: ArrayLike, clean: ArrayLike) -> float:
@@ -37,6 +38,18 @@ def ssim(result: ArrayLike, clean: ArrayLike) -> float:
     return float(np.mean(brightness * structure))
 
 
+def gmsd(result: ArrayLike, clean: ArrayLike) -> float:
+    """Gradient magnitude similarity deviation (Xue et al., 2014), which follows viewers' ratings: 0 is perfect."""
+
+    def edges(image: np.ndarray) -> np.ndarray:
+        grey = image @ (0.299, 0.587, 0.114) if image.shape[2:] == (3,) else image.reshape(*image.shape[:2], -1).mean(2)
+        halved = cv2.blur(grey, (2, 2), anchor=(0, 0))[::2, ::2]
+        return np.hypot(*(cv2.filter2D(halved, -1, kernel) for kernel in (PREWITT, PREWITT.T)))
+
+    x, y = map(edges, _comparable(result, clean))
+    return float(np.std((2 * x * y + 0.0026) / (x**2 + y**2 + 0.0026)))
+
+
 def masked_rmse(result: ArrayLike, clean: ArrayLike, mask: ArrayLike) -> float:
     """RMSE over the pixels where `mask` is not zero, so a mark's alpha will do. An empty mask gives 0."""
     result, clean = _comparable(result, clean)
@@ -59,6 +72,7 @@ def score(result: ArrayLike, marked: ArrayLike, clean: ArrayLike, mask: ArrayLik
         "psnr": psnr(result, clean),
         "gain": psnr(result, clean) - psnr(marked, clean),
         "ssim": ssim(result, clean),
+        "gmsd": gmsd(result, clean),
         "rmse_inside": masked_rmse(result, clean, mask),
         "rmse_outside": masked_rmse(result, clean, np.asarray(mask) <= 0),
     }

@@ -1,12 +1,9 @@
-"""Copy the course, and execute its lessons with papermill. `python -m wmlib.pipeline` refreshes their saved outputs."""
+"""The course as a whole: copy it, execute its lessons with papermill, and gather them into one page."""
 
 import ast
 import math
 import os
-import re
 import shutil
-import sys
-import tempfile
 import textwrap
 import time
 from collections.abc import Iterable, Mapping
@@ -14,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import nbformat
 import papermill
 import zmq
 from jupyter_client.kernelspec import KernelSpecManager
@@ -22,14 +18,20 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
-from wmlib import files, settings
+from wmlib import files, notebooks, records, settings
 from wmlib.errors import WmlibError
 
-PROFILES: dict[str, dict[str, Any]] = {
+# A profile's parameters for all lessons, and then for single ones.
+PROFILES: dict[str, dict[str, dict[str, Any]]] = {
     "quick": {},  # the lessons' own defaults
     "full": {
-        **{"photos": "coco", "count": 5000, "epochs": 40, "batch": 2, "learning_rate": 0.001, "side": 448},
-        **{"crop": 64, "steps": 5000, "test_pairs": 200},
+        "all": {"photos": "coco", "count": 5000, "batch": 2, "side": 448, "test_pairs": 200},
+        "03": {"epochs": 40, "crop": 48, "test_pairs": 100},
+        "04": {"epochs": 0.5, "crop": 48, "seeds": 3, "sweep": True, "test_pairs": 16},
+        "05": {"epochs": 1, "crop": 64, "test_pairs": 50},
+        "06": {"steps": 2500, "crop": 64, "test_pairs": 30},
+        "07": {"steps": 5000},
+        "09": {"steps": 5000},
     },
 }
 LESSON_FILES = "[0-9][0-9]_*.ipynb"
@@ -55,24 +57,32 @@ def run(
     parameters: Mapping[str, Any] | None = None,
     out: Path | str | None = None,
     solutions: bool = False,
+    record: bool = False,
 ) -> list[Path]:
-    """Execute lessons of the course in the current folder, with their `solutions` if asked, and return the copies."""
+    """Execute lessons of the course in the current folder, with their `solutions` if asked, and return the copies.
+
+    With `record`, the tables of their experiments replace the course's recorded ones.
+    """
     if profile not in PROFILES:
         raise WmlibError(f"unknown profile {profile!r}: choose {' or '.join(PROFILES)}")
     folder = Path(out or os.environ.get("WMLIB_RUN") or Path("runs", profile))
     if folder.resolve() == Path("notebooks").resolve():
         raise WmlibError(f"{folder} holds the lessons themselves; choose another run folder")
-    notebooks = {folder / path.name: _read(path) for path in _chosen(lessons)}
+    read = {folder / path.name: notebooks.read(path) for path in chosen(lessons)}
     given = ({"photos": photos} if photos else {}) | dict(parameters or {})
-    plans = _planned(notebooks, PROFILES[profile] | {"run_folder": str(folder)}, given)
+    plans = _planned(read, PROFILES[profile], given, folder)
     folder.mkdir(parents=True, exist_ok=True)
-    for target, notebook in notebooks.items():
+    for target, notebook in read.items():
         started = time.monotonic()
         if solutions:
-            notebook.cells += solution_cells(notebook)
+            notebook.cells += notebooks.solution_cells(notebook)
         _execute(notebook, plans[target], target)
+        if record and (number := target.name[:2]) in records.LESSONS:
+            used = notebooks.defaults(notebook) | plans[target]
+            command = records.command(number, profile, {name: used[name] for name in given if name in used})
+            records.record(folder, number, command, used["seed"])
         print(f"{target.stem:<32} {time.monotonic() - started:5.0f} s  {target}", flush=True)
-    return list(notebooks)
+    return list(read)
 
 
 def report(folder: Path) -> Path:
@@ -81,8 +91,8 @@ def report(folder: Path) -> Path:
 
     if not (executed := sorted(folder.glob(LESSON_FILES))):
         raise WmlibError(f"{folder} holds no executed lessons: make them with `wmlib run`")
-    joined = _read(executed[0])
-    joined.cells = [cell for path in executed for cell in _read(path).cells]
+    joined = notebooks.read(executed[0])
+    joined.cells = [cell for path in executed for cell in notebooks.read(path).cells]
     for number, cell in enumerate(joined.cells):
         cell.id = f"cell-{number}"  # each lesson numbers its own
     page, _ = HTMLExporter().from_notebook_node(joined, {"metadata": {"name": "wmlib course report"}})
@@ -91,38 +101,7 @@ def report(folder: Path) -> Path:
     return folder / "report.html"
 
 
-def refresh(lessons: Iterable[str] = ()) -> None:
-    """Run lessons and their solutions afresh, then save the outputs in the source notebooks."""
-    with tempfile.TemporaryDirectory() as scratch:
-        for executed in run(lessons, out=os.environ.get("WMLIB_RUN") or scratch, solutions=True):
-            notebook = _read(executed)
-            notebook.cells = [c for c in notebook.cells if not {"injected-parameters", "solution"} & _tags(c)]
-            notebook.metadata = {"kernelspec": notebook.metadata.kernelspec, "language_info": {"name": "python"}}
-            for cell in notebook.cells:
-                cell.metadata = {"tags": sorted(_tags(cell))} if _tags(cell) else {}
-            for number, cell in enumerate((c for c in notebook.cells if c.cell_type == "code"), 1):
-                for counted in (cell, *(output for output in cell.outputs if "execution_count" in output)):
-                    counted.execution_count = number
-                if "answer" in _tags(cell):  # the picture under the lesson's question
-                    picture = {kind: data for kind, data in cell.outputs[-1].data.items() if kind.startswith("image/")}
-                    notebook.cells[0].attachments = {"answer": picture}
-            _write(notebook, Path("notebooks", executed.name))
-
-
-def defaults(notebook: NotebookNode) -> dict[str, Any]:
-    """The names and values in the parameters cell."""
-    source = "\n".join(cell.source for cell in notebook.cells if "parameters" in _tags(cell))
-    return {line.targets[0].id: ast.literal_eval(line.value) for line in ast.parse(source).body}  # type: ignore[attr-defined]
-
-
-def solution_cells(notebook: NotebookNode) -> list[NotebookNode]:
-    """The code that is folded away under the exercises."""
-    text = "\n".join(cell.source for cell in notebook.cells if "<details>" in cell.source)
-    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
-    return [nbformat.v4.new_code_cell(block, metadata={"tags": ["solution"]}) for block in blocks]
-
-
-def _chosen(lessons: Iterable[str]) -> list[Path]:
+def chosen(lessons: Iterable[str]) -> list[Path]:
     course = sorted(Path("notebooks").glob(LESSON_FILES))
     if not course:
         raise WmlibError("there is no course in this folder: go to one, or make one with `wmlib init DIR`")
@@ -132,17 +111,18 @@ def _chosen(lessons: Iterable[str]) -> list[Path]:
     return sorted({path for paths in wanted.values() for path in paths}) or course
 
 
-def _planned(notebooks: dict[Path, NotebookNode], preset: dict[str, Any], given: dict[str, Any]) -> dict[Path, dict]:
+def _planned(read: dict[Path, NotebookNode], profile: dict[str, dict], given: dict, folder: Path) -> dict[Path, dict]:
     """Each lesson's own parameters. papermill would only warn of a misspelt one, and take "false" for true."""
-    known = {target: defaults(notebook) for target, notebook in notebooks.items()}
+    known = {target: notebooks.defaults(notebook) for target, notebook in read.items()}
     names = {name for own in known.values() for name in own} - {"run_folder"}
     if unknown := given.keys() - names:
         choices = "use --out" if "run_folder" in unknown else f"these lessons have {', '.join(sorted(names))}"
         raise WmlibError(f"cannot set the parameter {', '.join(map(repr, sorted(unknown)))}: {choices}")
-    return {
-        target: {name: _typed(name, value, type(own[name])) for name, value in (preset | given).items() if name in own}
-        for target, own in known.items()
-    }
+    plans = {}
+    for target, own in known.items():
+        wanted = profile.get("all", {}) | profile.get(target.name[:2], {}) | given | {"run_folder": folder}
+        plans[target] = {name: _typed(name, value, type(own[name])) for name, value in wanted.items() if name in own}
+    return plans
 
 
 def _typed(name: str, given: Any, kind: type) -> Any:
@@ -185,29 +165,4 @@ def _execute(notebook: NotebookNode, parameters: dict[str, Any], target: Path) -
     for output in (output for cell in executed.cells for output in cell.get("outputs", [])):
         if WIDGET in output.get("data", {}):  # without a kernel it would show as an error
             output.data = {"text/plain": "Run this cell in JupyterLab to use the widget."}
-    _write(executed, target)
-
-
-def _tags(cell: NotebookNode) -> set[str]:
-    return set(cell.metadata.get("tags", []))
-
-
-def _read(path: Path) -> NotebookNode:
-    try:
-        notebook = nbformat.read(path, as_version=4)
-        defaults(notebook)
-    except (ValueError, SyntaxError, AttributeError, nbformat.ValidationError) as error:
-        raise WmlibError(f"{path}: not a notebook whose parameters cell holds only lines of NAME = LITERAL") from error
-    return notebook
-
-
-def _write(notebook: NotebookNode, path: Path) -> None:
-    with files.atomic(path) as temporary:
-        nbformat.write(notebook, temporary)
-
-
-if __name__ == "__main__":
-    try:
-        refresh(sys.argv[1:])
-    except WmlibError as failure:
-        sys.exit(f"Error: {failure}")
+    notebooks.write(executed, target)

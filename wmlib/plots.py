@@ -13,17 +13,11 @@ from matplotlib.rcsetup import cycler
 
 Pictures = Mapping[str, np.ndarray]  # by caption: RGB or grey; uint8, or values from 0 to 1
 
-COLORS = [
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-]  # Okabe and Ito's, safe for colour blindness
+# Okabe and Ito's, safe for colour blindness
+COLORS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#666666"]
 matplotlib.style.use(
     {
-        "axes.prop_cycle": cycler(color=COLORS, marker=list("os^Dv*")),
+        "axes.prop_cycle": cycler(color=COLORS, marker=list("os^Dv*P")),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.titlesize": 11,
@@ -45,7 +39,7 @@ def gallery(*rows: Pictures, width: float = 10) -> Figure:
     """Rows of captioned pictures."""
     columns = max(map(len, rows))
     heights = [width / columns * max(p.shape[0] / p.shape[1] for p in row.values()) for row in rows]
-    figure = Figure((width, sum(heights) + 0.27 * len(rows)))
+    figure = Figure((width, sum(heights) + sum(0.27 + 0.18 * max(name.count("\n") for name in row) for row in rows)))
     for axes, row in zip(figure.subplots(len(rows), columns, squeeze=False, height_ratios=heights), rows, strict=True):
         for axis in axes:
             axis.set_axis_off()
@@ -62,10 +56,21 @@ def curves(histories: Mapping[str, pd.DataFrame], **labels: str) -> Figure:
         for name, history in histories.items():
             axis.plot(history["step"], history[column], label=name, markevery=max(1, len(history) // 12))
         if column == "val_rmse":
-            axis.plot(history["step"], history["val_rmse_nothing"], "k--", marker="", label="doing nothing")
+            axis.axhline(history["val_rmse_nothing"].iloc[0], color="k", linestyle="--", label="doing nothing")
         axis.set(xlabel="training step", ylabel=label)
     legend = max((axis.get_legend_handles_labels() for axis in axes), key=lambda entries: len(entries[1]))
     figure.legend(*legend, loc="outside upper center", ncols=4)
+    return figure
+
+
+def lines(table: pd.DataFrame, label: str) -> Figure:
+    """A line for each column, along the rows."""
+    figure, (axis,) = panels()
+    for column in table:
+        axis.plot(table.index, table[column], label=column)
+    axis.set(xlabel=table.index.name, ylabel=label, ylim=(0, None))
+    axis.tick_params("x", labelsize=9)
+    figure.legend(loc="outside upper center", ncols=4)
     return figure
 
 

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-SURE, LIKELY, POSSIBLE = 4.5, 3.5, -3.0  # presence logits
+SURE, LIKELY, POSSIBLE = 6.0, 4.5, -3.0  # presence logits
 USUAL_AREA = 448**2
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
