@@ -14,6 +14,8 @@ stage 2 --start runs/s1 --steps 7000 -p crop 128 -p batch 14 -p learning_rate 7e
 [ -s runs/hard.txt ] || python recipes/mine.py runs/s2 "$photos" > runs/hard.txt
 stage 3 --start runs/s2 --steps 5500 -p crop 160 -p batch 10 -p learning_rate 6e-4 -p decay 0 "${harder[@]}"
 stage 4 --start runs/s3 --steps 10005 -p crop 192 -p batch 8 -p learning_rate 5e-4 -p decay 0.95 "${harder[@]}"
+stage 5 --start runs/s4 --steps 1500 -p crop 224 -p batch 6 -p learning_rate 4e-4 -p decay 0 "${harder[@]}"
+stage 6 --start runs/s5 --steps 10957 -p crop 224 -p batch 6 -p learning_rate 4e-4 -p decay 0.9 "${harder[@]}"
 
-python -c "from wmlib.models.store import *; save_model(load_model('runs/s4'), 'runs/remover.safetensors', 'float16')"
-python recipes/history.py runs/s{1,2,3,4} > runs/remover_history.csv
+python -c "from wmlib.models.store import *; save_model(load_model('runs/s6'), 'runs/remover.safetensors', 'float16')"
+python recipes/history.py runs/s{1..6} > runs/remover_history.csv

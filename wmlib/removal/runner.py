@@ -1,6 +1,7 @@
 """A model's networks as plain functions on arrays of any size. Each is compiled once, whatever sizes follow."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import keras
@@ -18,13 +19,14 @@ NOTHING = np.array([-10, 0, 0, 0, 0], np.float32)  # the estimate where there is
 def _compiled(function: Callable[..., Any], *inputs: tuple[int, str]) -> Callable[..., Any]:
     """Wrap a function of batches: pad each array to the grid, add the batch axis, and undo both on the results."""
     signature = [tf.TensorSpec((1, None, None, channels), dtype) for channels, dtype in inputs]
-    graph = tf.function(function, input_signature=signature, autograph=False)
+    # Called directly, the graphs of several models would count as retracings of one, and draw a warning.
+    graph = cache(tf.function(function, input_signature=signature, autograph=False).get_concrete_function)
 
     def run(*arrays: np.ndarray) -> Any:
         height, width = arrays[0].shape[:2]
         padding = ((0, -height % GRID), (0, -width % GRID), (0, 0))
         padded = (np.pad(array, padding, "symmetric") if height % GRID or width % GRID else array for array in arrays)
-        results = graph(*(array[None] for array in padded))
+        results = graph()(*(tf.constant(array[None]) for array in padded))
         return keras.tree.map_structure(lambda result: np.asarray(result)[0, :height, :width], results)
 
     return run
