@@ -59,7 +59,7 @@ def curves(histories: Mapping[str, pd.DataFrame], **labels: str) -> Figure:
             axis.axhline(history["val_rmse_nothing"].iloc[0], color="k", linestyle="--", label="doing nothing")
         axis.set(xlabel="training step", ylabel=label)
     legend = max((axis.get_legend_handles_labels() for axis in axes), key=lambda entries: len(entries[1]))
-    figure.legend(*legend, loc="outside upper center", ncols=4)
+    figure.legend(*legend, loc="outside upper center", ncols=3 if len(legend[1]) > 6 else 4)
     return figure
 
 
