@@ -5,6 +5,7 @@ The pairs are 448×448, and are made of validation photos, fonts and logos.
 
 import sys
 from contextlib import nullcontext
+from operator import itemgetter
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -19,7 +20,11 @@ from wmlib.removal import regions, scales
 COUNT, KINDS = 40, ("text", "tiled", "logo", "clean")
 
 remover = wmlib.load_model()
-finder_alone = SimpleNamespace(name="remover", finder=remover.finder, restorer=lambda inputs: inputs[1])
+
+
+def without(*skipped: str) -> SimpleNamespace:
+    parts = {name: itemgetter(1) if name in skipped else getattr(remover, name) for name in ("restorer", "polisher")}
+    return SimpleNamespace(name="remover", finder=remover.finder, **parts)
 
 
 def method(model: object, change: object) -> benchmark.Method:
@@ -32,7 +37,8 @@ def method(model: object, change: object) -> benchmark.Method:
 
 methods = {
     "all steps": method(remover, nullcontext()),
-    "without the restorer": method(finder_alone, nullcontext()),
+    "without the polisher": method(without("polisher"), nullcontext()),
+    "without the restorer": method(without("restorer"), nullcontext()),
     "without pooling repeats": method(remover, patch.object(scales, "TILED_SHARE", 1)),
     "without the presence test": method(remover, patch.multiple(regions, SURE=-99, LIKELY=-99, POSSIBLE=-99)),
 }

@@ -116,7 +116,7 @@ def folder(work: Path) -> None:
         pixels = marked[:height, :width]
         found, _ = runner.find(pixels, np.zeros_like(pixels[..., :1]))
         runner.restore(pixels, found, np.ones((height, width, 1), bool))
-    report("The two networks alone on those sizes", f"{time.perf_counter() - started:.2f} s")
+    report("The three networks alone on those sizes", f"{time.perf_counter() - started:.2f} s")
 
 
 def training(work: Path) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 from wmlib.errors import WmlibError
 from wmlib.models import store
-from wmlib.models.remover import apply_estimate
+from wmlib.models.estimates import apply_estimate
 from wmlib.models.report import build_discriminator, load_authors_weights
 
 

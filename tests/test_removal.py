@@ -1,5 +1,6 @@
 """Tiling, scales and regions are checked with a stand-in network whose right answer is known."""
 
+from operator import itemgetter
 from types import SimpleNamespace
 
 import cv2
@@ -27,7 +28,7 @@ def red_remover():
         estimate = ops.concatenate([20 * red - 10, 0 * red, -0.2 * red, 0 * red, 0 * red], -1)
         return [estimate, 40 * ops.average_pool(red, 16) - 10]
 
-    return SimpleNamespace(name="remover", finder=finder, restorer=lambda inputs: inputs[1])
+    return SimpleNamespace(name="remover", finder=finder, restorer=itemgetter(1), polisher=itemgetter(1))
 
 
 @pytest.mark.parametrize("seed", range(20))

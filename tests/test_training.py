@@ -88,8 +88,11 @@ def test_training_lowers_the_loss_and_records_it(tmp_path):
 def test_every_weight_of_the_remover_learns(tmp_path):
     recipe = Recipe(start="scratch", options={"width": 0.25}, crop=96, marks="text", optimizer="adam")
     step, batch = make_step(recipe), stack(make_pairs(replace(recipe, validation_pairs=1))[0].take(2))
+    batch = {name: tf.constant(array) for name, array in batch.items()}
+    for _ in range(2):  # the polisher's outputs start at zero, and the finest of them gates the others
+        step(batch)
     with tf.GradientTape() as tape:
-        loss = losses.remover_loss(step.model, {name: tf.constant(array) for name, array in batch.items()})[1]["loss"]
+        loss = losses.remover_loss(step.model, batch)[1]["loss"]
     assert all(np.abs(gradient).max() > 0 for gradient in tape.gradient(loss, step.model.trainable_variables))
 
 

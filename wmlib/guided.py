@@ -8,7 +8,8 @@ from wmlib.errors import WmlibError
 from wmlib.models import store
 from wmlib.models.backend import computing_in, fastest_precision, keras  # Keras without its start-up noise
 from wmlib.models.blocks import Tensor, planes
-from wmlib.models.remover import apply_estimate, build_restorer, unpack
+from wmlib.models.estimates import apply_estimate, unpack
+from wmlib.models.remover import build_restorer
 from wmlib.pairs import MARKED_ALPHA
 from wmlib.recipe import Recipe
 from wmlib.training import loop, losses, steps

@@ -10,7 +10,7 @@ Tensor = Any  # symbolic while a network is built, the backend's own when it run
 
 def conv(x: Tensor, filters: int, size: int, name: str, *, stride: int = 1, scale: float = 1.0) -> Tensor:
     """A linear convolution. A small `scale` starts it near zero."""
-    initializer = keras.initializers.VarianceScaling(scale)
+    initializer = keras.initializers.VarianceScaling(scale) if scale else "zeros"
     return layers.Conv2D(filters, size, stride, "same", kernel_initializer=initializer, name=name)(x)
 
 

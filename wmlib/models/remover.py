@@ -1,37 +1,22 @@
-"""The remover: a finder maps the mark, and a restorer, given that map, works out what lies under it.
-
-Both put out an *estimate* with five channels a pixel: the logit of a mark, a gain and an RGB offset.
-A mark of colour W and opacity a is undone by gain a / (1 - a) and offset -gain * (W - 0.5).
-"""
+"""The remover: a finder maps the mark, a restorer works out what lies under it, and a polisher fades what is left."""
 
 import keras
 from keras import layers, ops
 
 from wmlib.models import resnet
 from wmlib.models.blocks import Tensor, conv, down, planes, residual, up
+from wmlib.models.estimates import ESTIMATE_CHANNELS, apply_estimate, gate, unpack
+from wmlib.models.polisher import build_polisher
 
-ESTIMATE_CHANNELS = 5
 PRESENCE_CELL = 16  # pixels
 PRESENCE_SCALE = 4
 PRIOR_LOGIT = -2.0  # most pixels carry no mark
 HEAD_SCALE = [4.0, 0.5, 0.25, 0.25, 0.25]  # logits are large and offsets small
-GATE_MARGIN = 3.0  # the gate opens before the map is sure, so that soft edges are corrected too
-
-
-def unpack(estimate: Tensor) -> list[Tensor]:
-    """Return logit, gain and offset."""
-    return ops.split(estimate, [1, 2], -1)  # its gradient is much faster than that of slices
-
-
-def apply_estimate(image: Tensor, estimate: Tensor) -> Tensor:
-    """Undo the estimated blend on an image with values in [0, 1]."""
-    _, gain, offset = unpack(estimate)
-    return image + gain * (image - 0.5) + offset
 
 
 def _gated(raw: Tensor) -> Tensor:
     logit, correction = ops.split(raw, [1], -1)
-    return ops.concatenate([logit, correction * ops.sigmoid(logit + GATE_MARGIN)], -1)
+    return ops.concatenate([logit, correction * gate(logit)], -1)
 
 
 def build_finder(width: float = 1.0) -> keras.Model:
@@ -92,16 +77,17 @@ def build_restorer(width: float = 1.0) -> keras.Model:
 
 
 class Remover(keras.Model):
-    """Finder and restorer together. Height and width must be multiples of 32."""
+    """The three networks together. Height and width must be multiples of 32."""
 
     def __init__(self, width: float = 1.0) -> None:
         super().__init__(name="remover", autocast=False)
         self.finder, self.restorer = build_finder(width), build_restorer(width)
+        self.polisher = build_polisher(width)
         self.built = True
 
     def call(self, image: Tensor) -> Tensor:
         estimate, _ = self.finder([image, ops.zeros_like(image[..., :1])])
-        return apply_estimate(image, self.restorer([image, estimate]))
+        return apply_estimate(image, self.polisher([image, self.restorer([image, estimate])]))
 
 
 def build_patch_discriminator() -> keras.Model:

@@ -16,7 +16,7 @@ from wmlib.models import backend
 from wmlib.models.remover import Remover
 from wmlib.models.report import build_autoencoder
 
-FORMAT = 1
+FORMAT = 2
 MODEL_FILE = "model.safetensors"
 BUILDERS: dict[str, Callable[..., keras.Model]] = {"remover": Remover, "autoencoder": build_autoencoder}
 
@@ -44,7 +44,7 @@ def load_model(name_or_path: Path | str = "remover", precision: str | None = Non
         model = build(description["network"], precision, **description["options"])
     except (KeyError, TypeError) as error:
         raise WmlibError(f"{path}: not a wmlib model") from error
-    assign(named_variables(model), arrays, path)
+    assign(named_variables(model), arrays, description["format"], path)
     return model
 
 
@@ -68,13 +68,25 @@ def named_variables(layer: keras.Layer, prefix: str = "") -> dict[str, keras.Var
     }
 
 
-def assign(variables: Mapping[str, keras.Variable], arrays: Mapping[str, np.ndarray], path: Path) -> None:
-    """Set every variable from the file's arrays, or none of them."""
+def assign(variables: Mapping[str, keras.Variable], arrays: Mapping[str, np.ndarray], version: int, path: Path) -> None:
+    """Set every variable from the arrays of a file in format `version`, or none of them."""
+    if version == 1:
+        variables = _before_the_polisher(variables, arrays)
     for name in sorted({*variables, *arrays}):
         if name not in arrays or name not in variables or arrays[name].shape != tuple(variables[name].shape):
             raise WmlibError(f"{path}: {name} does not fit the network")
     for name, variable in variables.items():
         variable.assign(arrays[name].astype(variable.dtype))
+
+
+def _before_the_polisher(
+    variables: Mapping[str, keras.Variable], arrays: Mapping[str, np.ndarray]
+) -> Mapping[str, keras.Variable]:
+    """Format 1 has no polisher, nor its share of the optimizer's state, which comes last. Both stay as they start."""
+    if not any("polisher/" in name for name in variables):
+        return variables
+    added = {name for name in variables if "polisher/" in name or name.startswith("model.optimizer/")} - set(arrays)
+    return {name: variable for name, variable in variables.items() if name not in added}
 
 
 def write(path: Path, arrays: dict[str, np.ndarray], description: Mapping[str, Any]) -> None:

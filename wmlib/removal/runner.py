@@ -10,7 +10,7 @@ import tensorflow as tf
 from keras import ops
 
 from wmlib.models.blocks import Tensor
-from wmlib.models.remover import ESTIMATE_CHANNELS, apply_estimate, unpack
+from wmlib.models.estimates import ESTIMATE_CHANNELS, apply_estimate, unpack
 
 GRID = 32  # the networks halve a picture up to five times
 NOTHING = np.array([-10, 0, 0, 0, 0], np.float32)  # the estimate where there is no mark
@@ -40,6 +40,10 @@ def _bytes(values: Tensor) -> Tensor:
     return ops.cast(ops.clip(values, 0, 1) * 255 + 0.5, "uint8")
 
 
+def _restored(model: keras.Model, image: Tensor, found: Tensor, kept: Tensor) -> Tensor:
+    return ops.where(kept, model.polisher([image, model.restorer([image, found])]), NOTHING)
+
+
 def _rendered(pixels: Tensor, estimate: Tensor) -> Tensor:
     return _bytes(ops.concatenate([apply_estimate(_unit(pixels), estimate), ops.sigmoid(unpack(estimate)[0])], -1))
 
@@ -55,8 +59,7 @@ class Runner:
         self.generate = _compiled(lambda pixels: _bytes(model(_unit(pixels))), rgb)
         self.find = _compiled(lambda pixels, hints: model.finder([_unit(pixels), _unit(hints)]), rgb, hint)
         self.restore = _compiled(
-            lambda pixels, found, kept: ops.where(kept, model.restorer([_unit(pixels), found]), NOTHING),
-            *(rgb, estimate, (1, "bool")),
+            lambda pixels, found, kept: _restored(model, _unit(pixels), found, kept), rgb, estimate, (1, "bool")
         )
         self.render = _compiled(_rendered, rgb, estimate)
 

@@ -34,6 +34,11 @@ class Removal(NamedTuple):
         return f"mark found, {max(share, 0.001):.1%} of the picture restored" if share else "no mark found"
 
 
+class _Restored(NamedTuple):
+    box: tiles.Window  # within a tile
+    estimate: np.ndarray
+
+
 def remove(model: keras.Model, photo: np.ndarray, hint: np.ndarray | None = None) -> Removal:
     """Take the marks off an upright RGB array; with a boolean `hint`, only there."""
     runner = Runner.of(model)
@@ -74,8 +79,10 @@ def _estimate_scale(
     """The estimate for a whole reduced copy; None if it has no mark."""
 
     def in_tile(window: tiles.Window) -> np.ndarray:
-        estimate = _estimate(runner, photo, hint, coarser, window)
-        return _nothing(photo[window].shape) if estimate is None else estimate
+        estimate = np.tile(NOTHING, (*photo[window].shape[:2], 1))
+        if restored := _estimate(runner, photo, hint, coarser, window):
+            estimate[restored.box] = restored.estimate
+        return estimate
 
     estimate = tiles.assemble(photo.shape, in_tile)
     return estimate if estimate[..., 0].max() > 0 else None
@@ -84,13 +91,15 @@ def _estimate_scale(
 def _rendered(
     runner: Runner, photo: np.ndarray, hint: np.ndarray | None, coarser: np.ndarray | None, window: tiles.Window
 ) -> np.ndarray:
-    pixels, estimate = photo[window], _estimate(runner, photo, hint, coarser, window)
-    return cv2.merge([pixels, np.zeros_like(pixels[..., 0])]) if estimate is None else runner.render(pixels, estimate)
+    rendered = cv2.merge([photo[window], np.zeros_like(photo[window][..., 0])])
+    if restored := _estimate(runner, photo, hint, coarser, window):
+        rendered[restored.box] = runner.render(photo[window][restored.box], restored.estimate)
+    return rendered
 
 
 def _estimate(
     runner: Runner, photo: np.ndarray, hint: np.ndarray | None, coarser: np.ndarray | None, window: tiles.Window
-) -> np.ndarray | None:
+) -> _Restored | None:
     """Find and restore in one tile, drawing on the coarser scale's estimate. None if it has no mark."""
     pixels = photo[window]
     height, width = pixels.shape[:2]
@@ -110,20 +119,11 @@ def _estimate(
     return _restored(runner, pixels, found, kept) if kept.any() else None
 
 
-def _restored(runner: Runner, pixels: np.ndarray, found: np.ndarray, kept: np.ndarray) -> np.ndarray:
+def _restored(runner: Runner, pixels: np.ndarray, found: np.ndarray, kept: np.ndarray) -> _Restored:
     """Run the restorer on the box around the kept pixels, and no further."""
     left, top, width, height = cv2.boundingRect(kept.astype(np.uint8))
     box = np.s_[max(top - CONTEXT, 0) : top + height + CONTEXT, max(left - CONTEXT, 0) : left + width + CONTEXT]
-    inside = runner.restore(pixels[box], found[box], kept[box][..., None])
-    if inside.shape == found.shape:
-        return inside
-    estimate = _nothing(kept.shape)
-    estimate[box] = inside
-    return estimate
-
-
-def _nothing(shape: tuple[int, ...]) -> np.ndarray:
-    return np.tile(NOTHING, (shape[0], shape[1], 1))
+    return _Restored(box, runner.restore(pixels[box], found[box], kept[box][..., None]))
 
 
 def _enlarged(estimate: np.ndarray, shape: tuple[int, ...], window: tiles.Window) -> np.ndarray:

@@ -4,7 +4,8 @@ import keras
 from keras import ops
 
 from wmlib.models.blocks import Tensor
-from wmlib.models.remover import PRESENCE_CELL, Remover, apply_estimate, unpack
+from wmlib.models.estimates import apply_estimate, unpack
+from wmlib.models.remover import PRESENCE_CELL, Remover
 from wmlib.pairs import MARKED_ALPHA
 
 Batch = dict[str, Tensor]
@@ -12,15 +13,16 @@ Terms = dict[str, Tensor]
 WEIGHTS = {"error": 1.5, "draft": 0.6, "map": 0.7, "gain": 6, "presence": 0.25}
 MAP_FLOOR = 0.1
 ERROR_FLOOR = 0.02  # below about five grey levels the loss turns linear, or faint marks would flood it with noise
+POLISHED_FLOOR = 0.008  # the ghosts that the polisher is there for are fainter than that
 
 
 def rmse(result: Tensor, clean: Tensor, axis: tuple[int, ...] | None = None) -> Tensor:
     return ops.sqrt(ops.mean(ops.square(result - clean), axis) + 1e-8)
 
 
-def log_error(result: Tensor, clean: Tensor) -> Tensor:
+def log_error(result: Tensor, clean: Tensor, floor: float = ERROR_FLOOR) -> Tensor:
     """Like a mean of decibels: halving the error counts the same for a faint mark as for a strong one."""
-    return ops.mean(ops.log1p(rmse(result, clean, (1, 2, 3)) / ERROR_FLOOR))
+    return ops.mean(ops.log1p(rmse(result, clean, (1, 2, 3)) / floor))
 
 
 def cross_entropy(logits: Tensor, target: Tensor | float, axis: tuple[int, ...] | None = None) -> Tensor:
@@ -53,12 +55,12 @@ def remover_loss(model: Remover, batch: Batch) -> tuple[Tensor, Terms]:
     marked, clean, alpha = batch["marked"], batch["clean"], batch["alpha"]
     found, presence = model.finder([marked, batch["hint"]])
     restored = model.restorer([marked, _first_coarsened(found)])
-    result = apply_estimate(marked, restored)
+    result = apply_estimate(marked, model.polisher([marked, restored]))
     logit, gain, _ = unpack(found)
     coverage = ops.minimum(alpha / (2 * MARKED_ALPHA), 1)
     invertible = coverage * ops.cast(alpha < 0.8, "float32")
     terms = {
-        "error": log_error(result, clean),
+        "error": log_error(result, clean, POLISHED_FLOOR),
         "draft": log_error(apply_estimate(marked, found), clean),
         "map": log_map_error(logit, coverage) + 0.5 * log_map_error(unpack(restored)[0], coverage),
         "gain": ops.mean(invertible * ops.abs(gain * (1 - alpha) - alpha * (1 - batch["additive"]))),

@@ -41,7 +41,7 @@ class Run:
         before = saved["settings"]
         if changes := [f"{k} was {before[k]!r}, now {v!r}" for k, v in self.settings.items() if before.get(k, v) != v]:
             raise WmlibError(f"{self.folder} was started with other settings: {'; '.join(changes)}")
-        store.assign(update.state(), arrays, path)
+        store.assign(update.state(), arrays, saved["format"], path)
         self.step, self.seconds, self.rows = saved["step"], saved["seconds"], saved["rows"]
 
     def save(self, update: Supervised) -> None:
