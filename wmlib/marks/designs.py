@@ -81,6 +81,20 @@ def emblem(rng: Rng, assets: Assets) -> Image.Image:
     return stamp.crop(stamp.getbbox())
 
 
+def collage(rng: Rng) -> Image.Image:
+    """A made-up logo of flat shapes that overlap, each in its own colour, which has to be undone by itself."""
+    stamp = Image.new("RGBA", (400, 400))
+    for largest in np.geomspace(150, 70, rng.integers(2, 8)):
+        shape, radius = Image.new("RGBA", (300, 300)), largest * rng.uniform(0.6, 1)
+        edge = pick(rng, [None, None, None, color(rng, 0.3)])
+        sides = pick(rng, [3, 4, 4, 5, 6, 90, 90, 90])
+        ImageDraw.Draw(shape).regular_polygon((150, 150, radius), sides, 0, color(rng, 0.08), edge, 6)
+        shape = shape.resize((300, round(300 * min(1, rng.uniform(0.2, 1.6))))).rotate(rng.uniform(0, 360), expand=True)
+        x, y = 200 + rng.uniform(-1, 1, 2) * (200 - radius) * 0.7 - np.array(shape.size) / 2
+        stamp.alpha_composite(shape, (round(x), round(y)))
+    return stamp.crop(stamp.getbbox())
+
+
 @lru_cache(256)
 def _from_file(path: Path) -> Image.Image | None:
     return unless_broken(lambda: stamps.logo(path, 384))
@@ -88,9 +102,8 @@ def _from_file(path: Path) -> Image.Image | None:
 
 def logo(rng: Rng, assets: Assets, size: float) -> Image.Image:
     """A logo whose longer side is `size` pixels: as it is, recoloured, or in one colour; sometimes with a name."""
-    stamp = (_from_file(pick(rng, assets.logos)) if assets.logos and rng.random() < 0.85 else None) or emblem(
-        rng, assets
-    )
+    stamp = _from_file(pick(rng, assets.logos)) if assets.logos and rng.random() < 0.72 else None
+    stamp = stamp or (emblem(rng, assets) if rng.random() < 0.4 else collage(rng))
     stamp = stamps.scaled(stamp, size / max(stamp.size))
     *channels, alpha = stamp.split()
     if (style := rng.random()) < 0.1:
