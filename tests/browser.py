@@ -62,12 +62,13 @@ def run_lesson(server):
         yield run
 
 
-@pytest.mark.parametrize("name", [path.stem for path in LESSONS if path.name[:2] in ("02", "06", "08", "09")])
+@pytest.mark.parametrize("name", [path.stem for path in LESSONS if path.name[:2] in ("01", "02", "06", "08", "09")])
 def test_a_slider_redraws(run_lesson, name):
     _, widget = run_lesson(name)
-    before = widget.locator("img").last.get_attribute("src")
+    second = widget.locator("img").nth(1)  # the first is often the input, and the last the truth
+    before = second.get_attribute("src")
     widget.locator(".noUi-handle").first.press("ArrowRight")
-    expect(widget.locator("img").last).not_to_have_attribute("src", before)
+    expect(second).not_to_have_attribute("src", before)
 
 
 def test_an_uploaded_photo_comes_back_without_its_mark(run_lesson, tmp_path):
