@@ -46,9 +46,8 @@ def test_tiles_rebuild_any_picture_exactly(seed):
 
 
 def test_tiles_that_disagree_leave_no_seam():
-    levels = iter([0, 60, 60, 0])
     blank = np.zeros((380, 380, 1), np.uint8)
-    joined = tiles.assemble(blank.shape, lambda window: blank[window] + next(levels), tile=256).astype(int)
+    joined = tiles.assemble(blank.shape, lambda at: blank[at] + 60 * (at[0].start != at[1].start), tile=256).astype(int)
     assert np.ptp(joined) == 60
     assert max(np.abs(np.diff(joined, axis=axis)).max() for axis in (0, 1)) <= 2
 

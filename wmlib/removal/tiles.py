@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 
 TILE = 1024
-OVERLAP = 128
+OVERLAP = 96
 DISCARD = 32  # a network sees too little at a tile's edge
+AT_ONCE = 2  # tiles; one keeps the cores busy while the other is between networks
 
 Window = tuple[slice, slice]
 
@@ -23,11 +26,15 @@ def spans(length: int, tile: int) -> list[slice]:
 def assemble(shape: tuple[int, ...], compute: Callable[[Window], np.ndarray], tile: int = TILE) -> np.ndarray:
     """Join `compute(window)` over all windows of a picture, fading each tile into those above and to its left."""
     rows, columns = spans(shape[0], tile), spans(shape[1], tile)
-    return _join(rows, 0, lambda row: _join(columns, 1, lambda column: compute((row, column))))
+    if len(rows) == len(columns) == 1:
+        return compute((rows[0], columns[0]))
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        results = pool.map(compute, product(rows, columns))
+        return _join(rows, 0, lambda: _join(columns, 1, lambda: next(results)))
 
 
-def _join(parts: list[slice], axis: int, compute: Callable[[slice], np.ndarray]) -> np.ndarray:
-    first = compute(parts[0])
+def _join(parts: list[slice], axis: int, following: Callable[[], np.ndarray]) -> np.ndarray:
+    first = following()
     if len(parts) == 1:
         return first
     joined = np.empty((*first.shape[:axis], parts[-1].stop, *first.shape[axis + 1 :]), first.dtype)
@@ -35,7 +42,7 @@ def _join(parts: list[slice], axis: int, compute: Callable[[slice], np.ndarray])
     along[parts[0]] = first.swapaxes(0, axis)
     fade = ((np.arange(OVERLAP, dtype=np.float32) - DISCARD) / (OVERLAP - 2 * DISCARD)).clip(0, 1)[:, None, None]
     for part in parts[1:]:
-        new, shared = compute(part).swapaxes(0, axis), slice(part.start, part.start + OVERLAP)
+        new, shared = following().swapaxes(0, axis), slice(part.start, part.start + OVERLAP)
         mixed = along[shared] * (1 - fade) + new[:OVERLAP] * fade
         along[shared] = mixed.round() if joined.dtype == np.uint8 else mixed
         along[shared.stop : part.stop] = new[OVERLAP:]
