@@ -103,3 +103,16 @@ def test_the_authors_file_is_read_layer_by_layer(tmp_path):
     assert all(map(np.array_equal, ours.get_weights(), theirs.get_weights()))
     with pytest.raises(WmlibError, match="not the generator weights"):
         load_authors_weights(ours, __file__)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_polisher_fades_a_ghost_and_spares_the_rest(seed):
+    rng = np.random.default_rng(seed)
+    polisher = store.build("remover", "float32", width=0.125).polisher
+    sky, ink = np.full((1, 64, 64, 3), rng.uniform(0.2, 0.8), np.float32), rng.random((1, 64, 64, 1)) < 0.1
+    ghost = sky + ink * np.float32(0.05)
+    estimate = np.where(ink, np.float32([10, 0, 0, 0, 0]), np.float32([-20, 0, 0, 0, 0]))
+    assert np.array_equal(polisher([ghost, estimate]), estimate)
+    polisher.get_layer("head1").bias.assign([0, 2] * 4)  # take all from the neighbours
+    error = np.abs(apply_estimate(ghost, polisher([ghost, estimate])) - sky)
+    assert error[ink[..., 0]].max() < 0.005 and error[~ink[..., 0]].max() < 1e-6
