@@ -31,7 +31,8 @@ PROFILES: dict[str, dict[str, dict[str, Any]]] = {
         "05": {"epochs": 1, "crop": 64, "test_pairs": 50},
         "06": {"steps": 2500, "crop": 64, "test_pairs": 30},
         "07": {"steps": 5000},
-        "09": {"steps": 5000},
+        "08": {"test_pairs": 30},
+        "09": {"steps": 5000, "collected": 100, "test_pairs": 20},
     },
 }
 LESSON_FILES = "[0-9][0-9]_*.ipynb"
@@ -80,7 +81,7 @@ def run(
         if record and (number := target.name[:2]) in records.LESSONS:
             used = notebooks.defaults(notebook) | plans[target]
             command = records.command(number, profile, {name: used[name] for name in given if name in used})
-            records.record(folder, number, command, used["seed"])
+            records.record(folder, number, command, used.get("seed", 0), (time.monotonic() - started) / 60)
         print(f"{target.stem:<32} {time.monotonic() - started:5.0f} s  {target}", flush=True)
     return list(read)
 

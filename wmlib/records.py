@@ -14,7 +14,7 @@ from wmlib import files
 
 FOLDER = Path("data/results")
 PROVENANCE = "provenance"
-LESSONS = ("03", "04", "05", "06")  # those with an experiment of the report
+LESSONS = ("03", "04", "05", "06", "08")  # those that show a recorded run of themselves
 
 
 def command(lesson: str, profile: str, parameters: dict[str, Any]) -> str:
@@ -25,12 +25,13 @@ def command(lesson: str, profile: str, parameters: dict[str, Any]) -> str:
     return shlex.join(words)
 
 
-def record(run_folder: Path, lesson: str, command: str, seed: int) -> None:
+def record(run_folder: Path, lesson: str, command: str, seed: int, minutes: float) -> None:
     """Copy a lesson's tables into the course. Of its pictures only `NN_samples` goes, which shows no user's photo."""
     for source in (*run_folder.glob(f"tables/{lesson}_*.csv"), *run_folder.glob(f"figures/{lesson}_samples.jpg")):
         with files.atomic(FOLDER / source.name) as temporary:
             shutil.copyfile(source, temporary)
-    minutes = pd.read_csv(FOLDER / f"{lesson}_history.csv").groupby("run")["minutes"].max().sum()
+    if (history := FOLDER / f"{lesson}_history.csv").exists():  # a resumed lesson trained for longer than it ran
+        minutes = pd.read_csv(history).groupby("run")["minutes"].max().sum()
     path = FOLDER / f"{PROVENANCE}.csv"
     known = pd.read_csv(path, dtype=str).set_index("lesson").to_dict("index") if path.exists() else {}
     known[lesson] = {"command": command, "seed": seed, "hardware": hardware(), "minutes": f"{minutes:.0f}"}
