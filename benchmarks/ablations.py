@@ -40,7 +40,7 @@ methods = {
     "without the polisher": method(without("polisher"), nullcontext()),
     "without the restorer": method(without("restorer"), nullcontext()),
     "without pooling repeats": method(remover, patch.object(scales, "TILED_SHARE", 1)),
-    "without the presence test": method(remover, patch.multiple(regions, SURE=-99, LIKELY=-99, POSSIBLE=-99)),
+    "without the presence test": method(remover, patch.multiple(regions, SURE=-99, POSSIBLE=-99)),
 }
 validation, assets = photos.split(photos.find(sys.argv[1])).validation, Assets.gather((), sys.argv[2:]).split()[1]
 pairs = (pair for kind in KINDS for pair in Pairs(validation, marks=kind, assets=assets).take(COUNT))

@@ -16,6 +16,10 @@ stage 3 --start runs/s2 --steps 5500 -p crop 160 -p batch 10 -p learning_rate 6e
 stage 4 --start runs/s3 --steps 10005 -p crop 192 -p batch 8 -p learning_rate 5e-4 -p decay 0.95 "${harder[@]}"
 stage 5 --start runs/s4 --steps 1500 -p crop 224 -p batch 6 -p learning_rate 4e-4 -p decay 0 "${harder[@]}"
 stage 6 --start runs/s5 --steps 10957 -p crop 224 -p batch 6 -p learning_rate 4e-4 -p decay 0.9 "${harder[@]}"
+stage 7 --start runs/s6 --steps 1500 -p crop 192 -p batch 8 -p learning_rate 4e-4 -p decay 0 "${harder[@]}"
+[ -s runs/hard7.txt ] || python recipes/mine.py runs/s7 "$photos" > runs/hard7.txt
+harder=(--screens data/downloads/screens -p hard runs/hard7.txt)
+stage 8 --start runs/s7 --steps 14263 -p crop 224 -p batch 6 -p learning_rate 4e-4 -p decay 0.8 "${harder[@]}"
 
-python -c "from wmlib.models.store import *; save_model(load_model('runs/s6'), 'runs/remover.safetensors', 'float16')"
-python recipes/history.py runs/s{1..6} > runs/remover_history.csv
+python -c "from wmlib.models.store import *; save_model(load_model('runs/s8'), 'runs/remover.safetensors', 'float16')"
+python recipes/history.py runs/s{1..8} > runs/remover_history.csv

@@ -104,10 +104,10 @@ def test_noise_lines_and_blanks_are_not_pooled(shape):
 
 def test_a_doubtful_region_is_left_alone():
     presence = np.full((28, 28), -10.0)
-    presence[2, 2:9], presence[10, 2:9], presence[20, 2:9] = regions.LIKELY + 0.1, regions.POSSIBLE + 0.1, -10
+    presence[2, 2:9], presence[10, 2:9], presence[20, 2:9] = regions.SURE - 0.1, regions.POSSIBLE + 0.1, -10
     assert not regions.confirmed(presence, 448**2).any()
     presence[20, 2:9] = [regions.SURE] + [regions.POSSIBLE + 0.1] * 6
-    assert regions.confirmed(presence, 448**2)[[2, 10, 20], 8].tolist() == [True, False, True]
+    assert regions.confirmed(presence, 448**2)[[2, 10, 20], 8].tolist() == [False, False, True]
     assert not regions.confirmed(presence, 4000**2).any()
 
 

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-SURE, LIKELY, POSSIBLE = 6.0, 4.5, -3.0  # presence logits
+SURE, POSSIBLE = 6.0, -3.0  # presence logits
 USUAL_AREA = 448**2
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -13,8 +13,6 @@ NEIGHBOURS = np.ones((3, 3), np.uint8)
 def confirmed(presence: np.ndarray, area: int) -> np.ndarray:
     """The cells that may change, from the finder's presence logits for part of a picture of `area` pixels."""
     chances = max(0, math.log(area / USUAL_AREA)) / 2  # a larger picture has more places for a false alarm
-    if presence.max() < SURE + chances:
-        return np.zeros(presence.shape, bool)
-    # Beside a proven mark, a likely one counts too. Each takes in the possible cells that hang together with it.
+    # A sure cell takes in the possible ones that hang together with it.
     _, labels = cv2.connectedComponents(cv2.dilate((presence > POSSIBLE).astype(np.uint8), NEIGHBOURS))
-    return np.isin(labels, labels[presence > LIKELY + chances])
+    return np.isin(labels, labels[presence >= SURE + chances])
