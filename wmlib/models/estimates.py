@@ -15,10 +15,14 @@ def unpack(estimate: Tensor) -> list[Tensor]:
     return ops.split(estimate, [1, 2], -1)  # its gradient is much faster than that of slices
 
 
+def correction(image: Tensor, gain: Tensor, offset: Tensor) -> Tensor:
+    return gain * (image - 0.5) + offset
+
+
 def apply_estimate(image: Tensor, estimate: Tensor) -> Tensor:
     """Undo the estimated blend on an image with values in [0, 1]."""
     _, gain, offset = unpack(estimate)
-    return image + gain * (image - 0.5) + offset
+    return image + correction(image, gain, offset)
 
 
 def gate(logit: Tensor) -> Tensor:

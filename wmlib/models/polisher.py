@@ -8,7 +8,7 @@ import keras
 from keras import layers, ops
 
 from wmlib.models.blocks import Tensor, conv, down, planes, residual, up
-from wmlib.models.estimates import ESTIMATE_CHANNELS, gate, unpack
+from wmlib.models.estimates import ESTIMATE_CHANNELS, correction, gate, unpack
 
 FAINT = 0.03  # detail is compressed above this, so that a ghost of two grey levels still stands out
 HEAD_SCALE = 4
@@ -19,7 +19,7 @@ def build_polisher(width: float = 1.0) -> keras.Model:
     """[image, estimate] -> a better estimate. A new one changes nothing."""
     image, estimate = planes(3), planes(ESTIMATE_CHANNELS)
     logit, gain, offset = unpack(estimate)
-    change, mark_map = gain * (image - 0.5) + offset, ops.sigmoid(logit)
+    change, mark_map = correction(image, gain, offset), ops.sigmoid(logit)
     result = image + change
     detail = result - _doubled(_halved(result))
     seen = ops.concatenate([2 * detail / (ops.abs(detail) + FAINT), 4 * change, mark_map, gain], -1)
