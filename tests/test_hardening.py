@@ -72,3 +72,15 @@ def test_hardened_pairs_differ_only_where_their_alpha_says():
     for pair in Pairs(photos.find(), 96, "hardened").take(12):
         assert np.array_equal(pair.marked[pair.alpha == 0], pair.clean[pair.alpha == 0])
         assert pair.alpha.max() > 0.9
+
+
+@pytest.mark.parametrize("grain", [6, 12, 24, 48])
+def test_a_large_mark_destroys_detail_of_any_size(grain):
+    blotches = np.random.default_rng(grain).integers(30, 220, (240 // grain, 240 // grain, 3), np.uint8)
+    photo, layer = cv2.resize(blotches, (240, 240), interpolation=cv2.INTER_CUBIC), np.zeros((240, 240, 4), np.uint8)
+    layer[50:190, 50:190] = 255
+    inside = np.s_[54:186, 54:186]
+    marked = hardening.blend(photo, layer, hardening.visibility(photo, layer, 0.3))[inside].ravel().astype(float)
+    clean = photo[inside].ravel().astype(float)
+    unblended = np.polyval(np.polyfit(marked, clean, 1), marked)  # the best that undoing a blend can do
+    assert np.mean((unblended - clean) ** 2) > 0.15 * np.mean((marked - clean) ** 2)

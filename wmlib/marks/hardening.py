@@ -4,8 +4,8 @@ A translucent mark keeps the photo under it, only dimmed, so an attack can ampli
 translucent but is solid: what shines through is a guess made from its surroundings, and the real detail is gone.
 """
 
+import bisect
 import math
-from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -17,8 +17,8 @@ Window = tuple[slice, slice]
 WORKING_SIDE = 400  # choices are made on every n-th pixel, about this many across
 RIM = 0.004  # the wipe reaches beyond the outline by half a stroke, and at most this share of the longer side
 WIPED_SHARE = 0.6  # of the squared visibility, at most; the rest is the tint that makes the mark legible
-FROSTS = (8, 4, 2, 1, 0.6)  # blurs, in working pixels, for when a whole wipe would show too much
-REACH = 0.25  # how far a mark may move, as a share of the picture's width and height
+FROSTS = np.geomspace(24, 0.6, 63)  # blurs, in working pixels, for when a whole wipe would show too much
+REACH = 0.3  # how far a mark may move, as a share of the picture's width and height
 EDGE = 0.03  # and how near it may come to the edge
 
 
@@ -68,11 +68,8 @@ def blend(photo: np.ndarray, layer: np.ndarray, target: float) -> np.ndarray:
     window, step = _around(wipe := coverage(layer))
     small, thin, thin_wipe = (_floats(pixels[window][::step, ::step]) for pixels in (photo, layer, wipe))
     budget = target / step**2
-    for backdrop in _backdrops(small, thin_wipe == 0):
-        lost = thin_wipe[..., None] / 255 * (backdrop - small)
-        if np.square(lost).sum() <= WIPED_SHARE * budget:
-            break
-    else:  # a mark this faint cannot hide anything
+    backdrop = _backdrop(small, thin_wipe, WIPED_SHARE * budget)
+    if backdrop is None:  # a mark this faint cannot hide anything
         return layers.blend(photo, layer, _opacity(0 * small, _tint(small, thin), budget))
     marked, (height, width) = photo.copy(), photo[window].shape[:2]
     backdrop = cv2.resize(np.rint(backdrop).astype(np.uint8), (width, height), interpolation=cv2.INTER_LINEAR)
@@ -105,10 +102,19 @@ def guessed(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
     return fill(picture * known[..., None], _floats(known))
 
 
-def _backdrops(small: np.ndarray, known: np.ndarray) -> Iterator[np.ndarray]:
-    """What may show through the mark, beginning with what gives least away."""
-    yield guessed(small, known)
-    yield from (cv2.GaussianBlur(small, (0, 0), frost) for frost in FROSTS)
+def _backdrop(small: np.ndarray, wipe: np.ndarray, allowed: float) -> np.ndarray | None:
+    """What shows through the mark: whatever gives least away within the `allowed` squared error."""
+
+    def fits(backdrop: np.ndarray) -> bool:
+        return bool(np.square(wipe[..., None] / 255 * (backdrop - small)).sum() <= allowed)
+
+    def frosted(blur: float) -> np.ndarray:
+        return cv2.GaussianBlur(small, (0, 0), blur)
+
+    if fits(guess := guessed(small, wipe == 0)):
+        return guess
+    strongest = bisect.bisect_left(FROSTS, True, key=lambda blur: fits(frosted(blur)))
+    return frosted(FROSTS[strongest]) if strongest < len(FROSTS) else None
 
 
 def _opacity(lost: np.ndarray, tint: np.ndarray, budget: float) -> float:
