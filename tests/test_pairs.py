@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from wmlib import photos
+from wmlib import photos, scenes
 from wmlib.errors import WmlibError
 from wmlib.marks.assets import Assets
 from wmlib.pairs import Pairs, stack
@@ -34,6 +34,16 @@ def test_the_reports_marks_only_brighten_at_its_strength():
 
 def test_augmented_clean_pairs_stay_equal():
     assert all(np.array_equal(pair.marked, pair.clean) for pair in Pairs(PHOTOS, 64, "clean", augment=True).take(40))
+
+
+def test_a_pages_own_artwork_hides_what_lies_under_it():
+    dark, light = (
+        scenes.with_artwork(np.random.default_rng(3), Assets.gather(), np.full((160, 160, 3), level, np.uint8))
+        for level in (0, 255)
+    )
+    covered = (light.astype(int) - dark != 255).any(axis=2)
+    assert covered.any()
+    assert (dark == light).all(axis=2)[covered].mean() > 0.7  # the rest is its soft outline
 
 
 def test_a_hint_covers_the_mark():

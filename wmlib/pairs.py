@@ -22,8 +22,8 @@ VARIED = {
     "text": 21,
     "logo": 28,
     "tiled": 16,
-    "corner": 7,
-    "additive": 7,
+    "corner": 5,
+    "additive": 9,
     "band": 3,
     "lines": 2,
     "opaque": 3,
@@ -113,12 +113,14 @@ class Pairs:
         if not self.augment:
             return scenes.crop(rng, photo, side)
         # On a page, a solid signature could not be told from the page's own text.
-        if rng.random() < {"clean": 0.3, "opaque": 0.4, "corner": 0, "additive": 0}.get(kind, 0.11):
+        if rng.random() < {"clean": 0.4, "opaque": 0.4, "corner": 0, "additive": 0}.get(kind, 0.11):
             page = pages.real(pick(rng, self.assets.screens)) if self.assets.screens and rng.random() < 0.6 else None
             if page is None:
                 page = pages.page(self.assets, self.seed * 2**32 + number // PAIRS_PER_PAGE + int(rng.integers(24)))
-            scene = scenes.crop(rng, page, side, pick(rng, [1, 1, log_uniform(rng, 0.45, 1.6)]))
-            return scenes.with_inset(rng, scene, photo) if rng.random() < 0.25 else scene
+            scene = scenes.page_scene(rng, page, side)
+            scene = scenes.with_inset(rng, scene, photo) if rng.random() < 0.25 else scene
+            illustrated = rng.random() < (0.35 if kind == "clean" else 0.1)
+            return scenes.with_artwork(rng, self.assets, scene) if illustrated else scene
         scene = scenes.photo_scene(rng, photo, side)
         if rng.random() < (0.1 if kind == "clean" else 0.025):
             return scenes.with_pattern(rng, scene)

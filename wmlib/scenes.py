@@ -37,6 +37,18 @@ def photo_scene(rng: Rng, photo: np.ndarray, side: int) -> np.ndarray:
     return scene
 
 
+def page_scene(rng: Rng, page: np.ndarray, side: int) -> np.ndarray:
+    """A crop as another screen might show it: at twice the density, in another theme, or dimmed behind a dialog."""
+    scene = crop(rng, page, side, pick(rng, [1, 1, 1, 2, log_uniform(rng, 0.45, 2.4), log_uniform(rng, 0.45, 2.4)]))
+    if rng.random() < 0.2:
+        paper, ink = np.array(designs.color(rng, 0)), np.array(designs.color(rng, 0.7))
+        scene = cv2.transform(scene, np.column_stack([np.diag((paper - ink) / 255), ink]))
+    if rng.random() < 0.12:
+        veil = rng.uniform(0.2, 0.6)
+        scene = cv2.convertScaleAbs(scene, alpha=1 - veil, beta=veil * pick(rng, [0, 255]))
+    return scene
+
+
 def _regraded(rng: Rng, scene: np.ndarray) -> np.ndarray:
     saturation = pick(rng, [0, *rng.uniform(0.7, 1.7, 11)])
     matrix = (saturation * np.eye(3) + (1 - saturation) / 3)[rng.permutation(3) if rng.random() < 0.15 else range(3)]
@@ -100,6 +112,19 @@ def _set_into(rng: Rng, scene: np.ndarray, layer: np.ndarray, view: np.ndarray) 
     light = resize(rng.uniform(0.75, 1, (3, 3)).astype(np.float32), side) * rng.uniform(0.7, 1)
     layer[..., :3] = layer[..., :3] * light.clip(0, 1)[..., None]
     return layers.blend(scene, layer, 1)
+
+
+def with_artwork(rng: Rng, assets: Assets, scene: np.ndarray) -> np.ndarray:
+    """Add a page's own icons or illustration. They are drawn like a logo mark, but nothing shows through them."""
+    side, size = len(scene), log_uniform(rng, 20, 300)
+    for x, y in rng.uniform(0.1, 0.9, (rng.integers(1, 2 + 120 // size), 2)) * side:
+        stamp = designs.logo(rng, assets, size)
+        stamp.putalpha(stamp.getchannel("A").point(lambda alpha: min(255, 2 * alpha)))
+        paleness = pick(rng, [0, 0, rng.uniform(0.2, 0.7)])  # pastel colours look most like a translucent mark
+        layer = layers.place(stamp, (side, side), (x, y))
+        layer[..., :3] = cv2.convertScaleAbs(layer[..., :3], alpha=1 - paleness, beta=255 * paleness)
+        scene = layers.blend(scene, layer, 1)
+    return scene
 
 
 def with_inset(rng: Rng, scene: np.ndarray, photo: np.ndarray) -> np.ndarray:
