@@ -12,6 +12,7 @@ from PIL import Image
 import wmlib
 from wmlib import images, metrics, settings
 from wmlib.models import store
+from wmlib.pairs import through_jpeg
 from wmlib.removal import regions, repeats, scales, tiles
 from wmlib.removal.runner import Runner
 
@@ -105,10 +106,20 @@ def test_noise_lines_and_blanks_are_not_pooled(shape):
 def test_a_doubtful_region_is_left_alone():
     presence = np.full((28, 28), -10.0)
     presence[2, 2:9], presence[10, 2:9], presence[20, 2:9] = regions.SURE - 0.1, regions.POSSIBLE + 0.1, -10
-    assert not regions.confirmed(presence, 448**2).any()
+    photo = np.random.default_rng(0).integers(0, 256, (448, 448, 3), np.uint8)
+    assert not regions.confirmed(presence, photo).any()
     presence[20, 2:9] = [regions.SURE] + [regions.POSSIBLE + 0.1] * 6
-    assert regions.confirmed(presence, 448**2)[[2, 10, 20], 8].tolist() == [False, False, True]
-    assert not regions.confirmed(presence, 4000**2).any()
+    assert regions.confirmed(presence, photo)[[2, 10, 20], 8].tolist() == [False, False, True]
+    assert not regions.confirmed(presence, np.tile(photo, (4, 4, 1))).any()
+
+
+@pytest.mark.parametrize("quality", [None, 90])
+def test_a_screenshot_needs_more_proof_than_a_photo(quality):
+    screenshot = np.full((400, 440, 3), 245, np.uint8)
+    for line in range(6):
+        cv2.putText(screenshot, "File  Edit  View", (20, 40 + 60 * line), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (30, 30, 30))
+    screenshot, photo = (through_jpeg(each, quality) if quality else each for each in (screenshot, MARKED[:448, :448]))
+    assert (regions.doubt(screenshot), regions.doubt(photo)) == (regions.FLAT_DOUBT, 0)
 
 
 def test_the_shipped_remover_takes_a_mark_off_and_keeps_the_rest_bit_for_bit():

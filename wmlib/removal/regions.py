@@ -6,13 +6,28 @@ import cv2
 import numpy as np
 
 SURE, POSSIBLE = 6.0, -3.0  # presence logits
+FLAT_DOUBT = 2.5  # added for a screenshot or chart: on flat colour, its own text and icons look just like a mark
+FLAT_SHARES = (0.3, 0.6)  # few photos are flatter than the first, and few screenshots less flat than the second
 USUAL_AREA = 448**2
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-def confirmed(presence: np.ndarray, area: int) -> np.ndarray:
-    """The cells that may change, from the finder's presence logits for part of a picture of `area` pixels."""
-    chances = max(0, math.log(area / USUAL_AREA)) / 2  # a larger picture has more places for a false alarm
+def confirmed(presence: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    """The cells that may change, from the finder's presence logits for part of the picture."""
     # A sure cell takes in the possible ones that hang together with it.
     _, labels = cv2.connectedComponents(cv2.dilate((presence > POSSIBLE).astype(np.uint8), NEIGHBOURS))
-    return np.isin(labels, labels[presence >= SURE + chances])
+    return np.isin(labels, labels[presence >= SURE + doubt(picture)])
+
+
+def doubt(picture: np.ndarray) -> float:
+    """How much surer than usual the finder must be of a mark in this picture."""
+    area = picture.shape[0] * picture.shape[1]
+    chances = max(0, math.log(area / USUAL_AREA)) / 2  # a larger picture has more places for a false alarm
+    return chances + float(np.interp(_flat_share(picture), FLAT_SHARES, (0, FLAT_DOUBT)))
+
+
+def _flat_share(picture: np.ndarray) -> float:
+    """The share of pixels that equal their neighbours to the right and below, judged from a sample."""
+    step = max(picture.shape) // 128 * 2 + 1  # odd, so that it does not fall in with JPEG's blocks
+    here, right, below = picture[:-1:step, :-1:step], picture[:-1:step, 1::step], picture[1::step, :-1:step]
+    return float(((here == right) & (here == below)).all(axis=2).mean()) if here.size else 0

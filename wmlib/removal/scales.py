@@ -107,7 +107,7 @@ def _estimate(
     if hint is not None and not hints.any():
         return None
     found, presence = runner.find(pixels, hints[..., None])
-    cells = regions.confirmed(presence[..., 0], photo.shape[0] * photo.shape[1])
+    cells = regions.confirmed(presence[..., 0], photo)
     kept = cells.repeat(PRESENCE_CELL, 0).repeat(PRESENCE_CELL, 1)[:height, :width]
     if coarser is not None and (coarse := _enlarged(coarser, photo.shape, window))[..., 0].max() > 0:
         found, kept = _merged(found, coarse), kept | (coarse[..., 0] > NOTHING[0] + 1)
