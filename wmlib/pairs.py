@@ -35,7 +35,7 @@ MIXES: dict[str, Mapping[str, float]] = {
     # A mark covers far more of a small crop than of a whole picture, so these add crops that miss it.
     "report, half clean": {"additive": 1, "clean": 1},
     "report, mostly clean": {"additive": 1, "clean": 3},
-    "own": {**VARIED, "own": 200},
+    "own": {**VARIED, "clean": 46, "own": 200},
 }
 
 # Pairs draw on a window that slides over the photos, so that one decoding serves several and memory stays flat.
