@@ -90,7 +90,7 @@ class Pairs:
         shares = np.array(list(self.mix.values()))
         kind = str(rng.choice(list(self.mix), p=shares / shares.sum()))
         drawn_side = (
-            round(self.side * log_uniform(rng, 0.6, 1.5)) if self.augment and rng.random() < 0.12 else self.side
+            round(self.side * log_uniform(rng, 0.6, 1.5)) if self.augment and rng.random() < 0.22 else self.side
         )
         clean = self._background(rng, number, kind, drawn_side)
         marked, alpha = _blended(clean, KINDS[kind](rng, self.assets, drawn_side))
