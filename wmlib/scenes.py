@@ -117,7 +117,7 @@ def _set_into(rng: Rng, scene: np.ndarray, layer: np.ndarray, view: np.ndarray) 
 def with_artwork(rng: Rng, assets: Assets, scene: np.ndarray) -> np.ndarray:
     """Add a page's own icons or illustration. They are drawn like a logo mark, but nothing shows through them."""
     side, size = len(scene), log_uniform(rng, 20, 300)
-    for x, y in rng.uniform(0.1, 0.9, (rng.integers(1, 2 + 120 // size), 2)) * side:
+    for x, y in rng.uniform(0.1, 0.9, (rng.integers(1, 2 + int(120 / size)), 2)) * side:
         stamp = designs.logo(rng, assets, size)
         stamp.putalpha(stamp.getchannel("A").point(lambda alpha: min(255, 2 * alpha)))
         paleness = pick(rng, [0, 0, rng.uniform(0.2, 0.7)])  # pastel colours look most like a translucent mark
