@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from wmlib.errors import WmlibError
-from wmlib.models import store
+from wmlib.models import backend, store
 from wmlib.models.estimates import apply_estimate
 from wmlib.models.report import build_discriminator, load_authors_weights
 
@@ -18,6 +18,13 @@ def layers_of(model, kind):
 def saved(tmp_path):
     store.save_model(store.build("autoencoder", filters=[4, 4]), tmp_path / "model.safetensors")
     return tmp_path / "model.safetensors"
+
+
+@pytest.mark.parametrize(
+    ("features", "onednn"), [("SSE2 AVX2", "0"), ("SSE2 AVX2 AVX512F AVX512BF16", None), ("NEON", None)]
+)
+def test_onednn_is_off_only_on_x86_without_avx512(features, onednn):
+    assert backend.environment(dict.fromkeys(features.split(), True)).get("TF_ENABLE_ONEDNN_OPTS") == onednn
 
 
 def test_the_autoencoder_is_the_reports():

@@ -1,8 +1,8 @@
-"""Starts TensorFlow without its log noise, and picks the precision. Imported before any network is built."""
+"""Starts TensorFlow quietly and set up for this processor. Imported before any network is built."""
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from numpy._core._multiarray_umath import __cpu_features__
@@ -24,8 +24,18 @@ def _native_stderr_muted() -> Iterator[None]:
         os.close(kept)
 
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+def environment(features: Mapping[str, bool]) -> dict[str, str]:
+    """The variables that TensorFlow reads at its start, for a processor with these features."""
+    variables = {"TF_CPP_MIN_LOG_LEVEL": "3", "KERAS_BACKEND": "tensorflow"}
+    if features.get("SSE2") and not features.get("AVX512F"):
+        # TensorFlow picks oneDNN on many such laptops, where it convolves a single picture about 100 times slower.
+        variables["TF_ENABLE_ONEDNN_OPTS"] = "0"
+        variables["TF_CPU_ALLOCATOR_USE_BFC"] = "true"  # reuses large buffers instead of mapping them afresh
+    return variables
+
+
+for name, value in environment(__cpu_features__).items():
+    os.environ.setdefault(name, value)
 with _native_stderr_muted():
     import keras
 
