@@ -1,11 +1,18 @@
-"""Copy the lessons into DIR with their exercises' solutions as cells, for nbval: with_solutions.py DIR"""
+"""Copy the lessons into DIR for nbval, with their exercises' solutions as cells: with_solutions.py DIR"""
 
 import sys
 from pathlib import Path
 
 from wmlib import notebooks, pipeline
 
+# No check in a lesson depends on how long it trains, and a laptop must get through them all in minutes.
+MOST = {"epochs": 1, "steps": 4, "test_pairs": 3}
+
 for path in pipeline.chosen([]):
     notebook = notebooks.read(path)
+    own = notebooks.defaults(notebook)
+    (parameters,) = (cell for cell in notebook.cells if "parameters" in notebooks.tags(cell))
+    if own.keys() & {"epochs", "steps"}:
+        parameters.source += "".join(f"\n{name} = {min(own[name], most)}" for name, most in MOST.items() if name in own)
     notebook.cells += notebooks.solution_cells(notebook)
     notebooks.write(notebook, Path(sys.argv[1], path.name))
