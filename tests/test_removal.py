@@ -107,10 +107,29 @@ def test_a_doubtful_region_is_left_alone():
     presence = np.full((28, 28), -10.0)
     presence[2, 2:9], presence[10, 2:9], presence[20, 2:9] = regions.SURE - 0.1, regions.POSSIBLE + 0.1, -10
     photo = np.random.default_rng(0).integers(0, 256, (448, 448, 3), np.uint8)
-    assert not regions.confirmed(presence, photo).any()
+    assert not regions.confirmed(presence, photo, presence.copy).any()
     presence[20, 2:9] = [regions.SURE] + [regions.POSSIBLE + 0.1] * 6
-    assert regions.confirmed(presence, photo)[[2, 10, 20], 8].tolist() == [False, False, True]
-    assert not regions.confirmed(presence, np.tile(photo, (4, 4, 1))).any()
+    assert regions.confirmed(presence, photo, presence.copy)[[2, 10, 20], 8].tolist() == [False, False, True]
+    assert not regions.confirmed(presence, np.tile(photo, (4, 4, 1)), presence.copy).any()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kept"), [(1, -2, False), (-1, 2, True), (7, None, True), (-4, None, False)]
+)
+def test_only_a_close_call_gets_a_second_look(first, second, kept):
+    def presence(margin):
+        return np.pad([[regions.SURE + margin]], 13, constant_values=-10)
+
+    photo = np.random.default_rng(0).integers(0, 256, (432, 432, 3), np.uint8)
+    assert regions.confirmed(presence(first), photo, lambda: presence(second)).any() == kept
+
+
+def test_the_second_look_lines_up_with_the_first(red_remover):
+    photo, hint = np.zeros((2, 100, 70, 3), np.uint8)
+    photo[16:32, 32:48] = 255
+    runner = Runner.of(red_remover)
+    first = runner.find(photo, hint[..., :1])[1]
+    assert first[1, 2] > 0 and np.array_equal(runner.look_again(photo, hint[..., :1]), first)
 
 
 @pytest.mark.parametrize("quality", [None, 90])

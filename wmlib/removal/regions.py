@@ -1,22 +1,29 @@
 """Deciding where a picture really carries a mark. Everything else is left exactly as it was."""
 
 import math
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 
 SURE, POSSIBLE = 6.0, -3.0  # presence logits
-FLAT_DOUBT = 2.5  # added for a screenshot or chart: on flat colour, its own text and icons look just like a mark
+CLOSE_CALL = (-3.0, 6.0)  # a region that passes or fails by less than this gets a second look
+FLAT_DOUBT = 0.5  # added for a screenshot or chart: on flat colour, its own text and icons look just like a mark
 FLAT_SHARES = (0.3, 0.6)  # few photos are flatter than the first, and few screenshots less flat than the second
 USUAL_AREA = 448**2
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-def confirmed(presence: np.ndarray, picture: np.ndarray) -> np.ndarray:
+def confirmed(presence: np.ndarray, picture: np.ndarray, look_again: Callable[[], np.ndarray]) -> np.ndarray:
     """The cells that may change, from the finder's presence logits for part of the picture."""
     # A sure cell takes in the possible ones that hang together with it.
     _, labels = cv2.connectedComponents(cv2.dilate((presence > POSSIBLE).astype(np.uint8), NEIGHBOURS))
-    return np.isin(labels, labels[presence >= SURE + doubt(picture)])
+    needed = SURE + doubt(picture)
+    cells = np.isin(labels, labels[presence >= needed + CLOSE_CALL[1]])
+    doubtful = ~cells & (presence >= needed + CLOSE_CALL[0])
+    if doubtful.any():  # a real mark looks like one from any side; a false alarm seldom does
+        cells |= np.isin(labels, labels[doubtful & ((presence + look_again()) / 2 >= needed)])
+    return cells
 
 
 def doubt(picture: np.ndarray) -> float:

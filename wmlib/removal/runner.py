@@ -40,6 +40,11 @@ def _bytes(values: Tensor) -> Tensor:
     return ops.cast(ops.clip(values, 0, 1) * 255 + 0.5, "uint8")
 
 
+def _presence_in_disguise(model: keras.Model, pixels: Tensor, hints: Tensor) -> Tensor:
+    """The finder's presence with the picture upside down, and its red and blue swapped."""
+    return model.finder([_unit(pixels[:, ::-1, :, ::-1]), _unit(hints[:, ::-1])])[1][:, ::-1]
+
+
 def _restored(model: keras.Model, image: Tensor, found: Tensor, kept: Tensor) -> Tensor:
     return ops.where(kept, model.polisher([image, model.restorer([image, found])]), NOTHING)
 
@@ -51,6 +56,7 @@ def _rendered(pixels: Tensor, estimate: Tensor) -> Tensor:
 class Runner:
     """Pixels and hints are uint8. `find` gives an estimate and presence; `restore`, an estimate for the kept pixels.
 
+    `look_again` gives a second opinion on presence.
     `render` gives four channels: the result, and the probability of a mark.
     """
 
@@ -58,6 +64,7 @@ class Runner:
         rgb, hint, estimate = (3, "uint8"), (1, "uint8"), (ESTIMATE_CHANNELS, "float32")
         self.generate = _compiled(lambda pixels: _bytes(model(_unit(pixels))), rgb)
         self.find = _compiled(lambda pixels, hints: model.finder([_unit(pixels), _unit(hints)]), rgb, hint)
+        self.look_again = _compiled(lambda pixels, hints: _presence_in_disguise(model, pixels, hints), rgb, hint)
         self.restore = _compiled(
             lambda pixels, found, kept: _restored(model, _unit(pixels), found, kept), rgb, estimate, (1, "bool")
         )

@@ -103,11 +103,11 @@ def _estimate(
     """Find and restore in one tile, drawing on the coarser scale's estimate. None if it has no mark."""
     pixels = photo[window]
     height, width = pixels.shape[:2]
-    hints = np.zeros((height, width), np.uint8) if hint is None else hint[window] * np.uint8(255)
+    hints = np.zeros((height, width, 1), np.uint8) if hint is None else hint[window][..., None] * np.uint8(255)
     if hint is not None and not hints.any():
         return None
-    found, presence = runner.find(pixels, hints[..., None])
-    cells = regions.confirmed(presence[..., 0], photo)
+    found, presence = runner.find(pixels, hints)
+    cells = regions.confirmed(presence[..., 0], photo, lambda: runner.look_again(pixels, hints)[..., 0])
     kept = cells.repeat(PRESENCE_CELL, 0).repeat(PRESENCE_CELL, 1)[:height, :width]
     if coarser is not None and (coarse := _enlarged(coarser, photo.shape, window))[..., 0].max() > 0:
         found, kept = _merged(found, coarse), kept | (coarse[..., 0] > NOTHING[0] + 1)
