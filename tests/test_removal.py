@@ -166,6 +166,16 @@ def test_nothing_changes_outside_a_mask():
     assert np.array_equal(result[~left], MARKED[~left]) and not np.array_equal(result, MARKED)
 
 
+def test_the_result_does_not_depend_on_where_a_loose_mask_ends():
+    rows, columns = np.nonzero((MARKED != PHOTO).any(-1))
+    errors = []
+    for slack in range(8, 12):
+        box = np.zeros(PHOTO.shape[:2], bool)
+        box[rows.min() - slack : rows.max() + slack, columns.min() - slack : columns.max() + slack] = True
+        errors.append(metrics.psnr(wmlib.remove(MARKED, mask=box), PHOTO))
+    assert np.ptp(errors) < 0.1
+
+
 @pytest.mark.parametrize("shape", [(1, 1, 3), (1, 500, 3), (65, 47), (37, 1401, 3), (50, 50, 4)])
 def test_arrays_keep_their_shape(shape):
     image = np.random.default_rng(0).integers(0, 256, shape, np.uint8)

@@ -122,7 +122,9 @@ def _estimate(
 def _restored(runner: Runner, pixels: np.ndarray, found: np.ndarray, kept: np.ndarray) -> _Restored:
     """Run the restorer on the box around the kept pixels, and no further."""
     left, top, width, height = cv2.boundingRect(kept.astype(np.uint8))
-    box = np.s_[max(top - CONTEXT, 0) : top + height + CONTEXT, max(left - CONTEXT, 0) : left + width + CONTEXT]
+    # The restorer has learnt the finder's errors by their place on its grid. Off the grid, it loses up to 1 dB.
+    first_row, first_column = (max(edge - CONTEXT, 0) // PRESENCE_CELL * PRESENCE_CELL for edge in (top, left))
+    box = np.s_[first_row : top + height + CONTEXT, first_column : left + width + CONTEXT]
     return _Restored(box, runner.restore(pixels[box], found[box], kept[box][..., None]))
 
 
