@@ -20,6 +20,9 @@ stage 7 --start runs/s6 --steps 1500 -p crop 192 -p batch 8 -p learning_rate 4e-
 [ -s runs/hard7.txt ] || python recipes/mine.py runs/s7 "$photos" > runs/hard7.txt
 harder=(--screens data/downloads/screens -p hard runs/hard7.txt)
 stage 8 --start runs/s7 --steps 14263 -p crop 224 -p batch 6 -p learning_rate 4e-4 -p decay 0.8 "${harder[@]}"
+[ -s runs/hard8.txt ] || python recipes/mine.py runs/s8 "$photos" > runs/hard8.txt
+harder=(--screens data/downloads/screens -p hard runs/hard8.txt)
+stage 9 --start runs/s8 --steps 8752 -p crop 224 -p batch 6 -p learning_rate 4e-4 -p decay 0.85 "${harder[@]}"
 
-python -c "from wmlib.models.store import *; save_model(load_model('runs/s8'), 'runs/remover.safetensors', 'float16')"
-python recipes/history.py runs/s{1..8} > runs/remover_history.csv
+python recipes/average.py runs/remover.safetensors runs/s8 runs/s9
+python recipes/history.py runs/s{1..9} > runs/remover_history.csv
