@@ -36,8 +36,8 @@ def log_map_error(logits: Tensor, coverage: Tensor) -> Tensor:
 
 def presence_error(logits: Tensor, coverage: Tensor, change: Tensor) -> Tensor:
     """One false alarm spoils a picture, so it costs as much as a whole missed mark. Cells beside a mark are free."""
-    covered = ops.average_pool(coverage, PRESENCE_CELL)
-    visible = ops.mean(ops.average_pool(change, PRESENCE_CELL), -1, keepdims=True) > 0.004
+    covered, changed = (ops.average_pool(x, PRESENCE_CELL, PRESENCE_CELL) for x in (coverage, change))
+    visible = ops.mean(changed, -1, keepdims=True) > 0.004
     marked = ops.cast(ops.logical_and(covered > 0.04, visible), "float32")
     clear = ops.max_pool(covered, 3, 1, "same") == 0
     missed = ops.sum(marked * ops.softplus(-logits), (1, 2, 3)) / (ops.sum(marked, (1, 2, 3)) + 1)
@@ -73,7 +73,5 @@ def _first_coarsened(estimates: Tensor) -> Tensor:
     """Blur the first estimate as if it came from a reduced copy, which is what the restorer gets on large photos."""
     first, others = ops.split(estimates, [1], 0)
     logit, correction = ops.split(ops.stop_gradient(first), [1], -1)
-    coarse = ops.concatenate(
-        [ops.max_pool(logit, 3, padding="same"), ops.average_pool(correction, 3, padding="same")], -1
-    )
+    coarse = ops.concatenate([ops.max_pool(logit, 3, 3, "same"), ops.average_pool(correction, 3, 3, "same")], -1)
     return ops.concatenate([ops.image.resize(coarse, first.shape[1:3]), others], 0)
