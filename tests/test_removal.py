@@ -124,6 +124,13 @@ def test_only_a_close_call_gets_a_second_look(first, second, kept):
     assert regions.confirmed(presence(first), photo, lambda: presence(second)).any() == kept
 
 
+@pytest.mark.parametrize(("margin", "kept"), [(-1, True), (-4, False)])
+def test_a_coarser_scale_stands_in_for_the_second_look(margin, kept):
+    presence = np.pad([[regions.SURE + margin]], 13, constant_values=-10)
+    photo = np.random.default_rng(0).integers(0, 256, (432, 432, 3), np.uint8)
+    assert regions.confirmed(presence, photo, pytest.fail, vouched=np.ones((27, 27), bool)).any() == kept
+
+
 def test_the_second_look_lines_up_with_the_first(red_remover):
     photo, hint = np.zeros((2, 100, 70, 3), np.uint8)
     photo[16:32, 32:48] = 255

@@ -14,13 +14,19 @@ USUAL_AREA = 448**2
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-def confirmed(presence: np.ndarray, picture: np.ndarray, look_again: Callable[[], np.ndarray]) -> np.ndarray:
-    """The cells that may change, from the finder's presence logits for part of the picture."""
+def confirmed(
+    presence: np.ndarray, picture: np.ndarray, look_again: Callable[[], np.ndarray], vouched: np.ndarray | bool = False
+) -> np.ndarray:
+    """The cells that may change, from the finder's presence logits for part of the picture.
+
+    A close call needs a second opinion, which the `vouched` cells already have from a coarser scale.
+    """
     # A sure cell takes in the possible ones that hang together with it.
     _, labels = cv2.connectedComponents(cv2.dilate((presence > POSSIBLE).astype(np.uint8), NEIGHBOURS))
     needed = SURE + doubt(picture)
-    cells = np.isin(labels, labels[presence >= needed + CLOSE_CALL[1]])
-    doubtful = ~cells & (presence >= needed + CLOSE_CALL[0])
+    close = presence >= needed + CLOSE_CALL[0]
+    cells = np.isin(labels, labels[(presence >= needed + CLOSE_CALL[1]) | (close & vouched)])
+    doubtful = close & ~cells
     if doubtful.any():  # a real mark looks like one from any side; a false alarm seldom does
         cells |= np.isin(labels, labels[doubtful & ((presence + look_again()) / 2 >= needed)])
     return cells
