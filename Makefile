@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: course test test-browser lab lint benchmark
+.PHONY: course test test-library test-lessons test-browser lab lint benchmark
 
 course: .venv/installed
 	$(BIN)/wmlib run
 
-test: .venv/installed
+test: test-library test-lessons
+
+test-library: .venv/installed
 	$(BIN)/pytest
+
+test-lessons: .venv/installed
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 		$(BIN)/python tests/with_solutions.py $$scratch/notebooks && \
 		$(BIN)/pytest --nbval-lax --nbval-current-env -p no:cacheprovider $$scratch/notebooks
