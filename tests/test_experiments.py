@@ -25,7 +25,7 @@ def test_a_guided_training_resumes_and_is_compared_with_doing_nothing(tmp_path):
     recipe = Recipe(options={"guide": "true map", "width": 0.125}, marks="report", optimizer="adam", **small)
     first, again = (guided.train_guided(tmp_path, recipe, quiet=True) for _ in range(2))
     assert first.history.equals(again.history)
-    assert all(map(np.array_equal, first.model.get_weights(), again.model.get_weights()))
+    assert all(map(np.array_equal, first.model.get_weights(), again.model.get_weights(), strict=True))
     table = experiments.compare({"restorer": first.model}, [example(side=32)])
     assert list(table.index) == ["doing nothing", "restorer"] and table.loc["doing nothing", "gain"] == 0
 

@@ -107,7 +107,7 @@ def test_the_authors_file_is_read_layer_by_layer(tmp_path):
         for name, layer in zip(names, (layer for layer in theirs.layers if layer.weights), strict=True):
             file[f"{name}/kernel:0"], file[f"{name}/bias:0"] = layer.get_weights()
     load_authors_weights(ours, tmp_path / "theirs.h5")
-    assert all(map(np.array_equal, ours.get_weights(), theirs.get_weights()))
+    assert all(map(np.array_equal, ours.get_weights(), theirs.get_weights(), strict=True))
     with pytest.raises(WmlibError, match="not the generator weights"):
         load_authors_weights(ours, __file__)
 

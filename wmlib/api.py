@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
     from wmlib.removal.scales import Removal
 
-ImageType = TypeVar("ImageType", Image.Image, np.ndarray)
 Mask = Image.Image | np.ndarray | Path | str
 
 
@@ -28,7 +27,9 @@ def load_model(name_or_path: Path | str = "remover") -> keras.Model:
     return store.load_model(name_or_path)
 
 
-def remove(image: ImageType, mask: Mask | None = None, model: keras.Model | Path | str | None = None) -> ImageType:
+def remove[ImageType: (Image.Image, np.ndarray)](
+    image: ImageType, mask: Mask | None = None, model: keras.Model | Path | str | None = None
+) -> ImageType:
     """Take visible watermarks off a PIL image or uint8 array, and return the same type and size.
 
     With `mask`, which may be a rough box, only the pixels in it can change, and doubtful marks there go too.
@@ -42,7 +43,7 @@ def detect(image: Image.Image | np.ndarray, model: keras.Model | Path | str | No
     return images.orient_like(removal(images.as_rgb(image), None, model).probability / np.float32(255), image)
 
 
-def add_watermark(
+def add_watermark[ImageType: (Image.Image, np.ndarray)](
     image: ImageType,
     text: str | None = None,
     *,

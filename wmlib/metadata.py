@@ -41,7 +41,7 @@ class Metadata:
     pixels_per_mm: tuple[float, float] = (72 / 25.4, 72 / 25.4)
     comments: tuple[bytes, ...] = ()  # from a JPEG; some editors keep the copyright there
 
-    def upright(self) -> "Metadata":
+    def upright(self) -> Metadata:
         """The same, for pixels that have been turned the right way up."""
         blocks = {"exif": self.exif and EXIF_PREFIX + self.exif, "xmp": self.xmp}
         pi_heif.set_orientation(blocks)

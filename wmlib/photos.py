@@ -134,7 +134,7 @@ def _open_cache() -> sqlite3.Connection:
         folder = pooch.os_cache("wmlib")
         folder.mkdir(parents=True, exist_ok=True)
         cache = sqlite3.connect(folder / "fingerprints-1.sqlite", timeout=1, isolation_level=None)
-    except (OSError, sqlite3.Error):
+    except OSError, sqlite3.Error:
         return sqlite3.connect(":memory:")
     with suppress(sqlite3.Error):
         cache.executescript(

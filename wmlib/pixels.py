@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -11,7 +10,6 @@ from wmlib.errors import WmlibError
 from wmlib.metadata import Metadata
 
 Edit = Callable[[np.ndarray], np.ndarray]  # upright uint8 HxWx3 RGB in, the same shape out
-AnyImage = TypeVar("AnyImage", Image.Image, np.ndarray)
 
 STRIP_ROWS = 128  # working in strips keeps temporary arrays small
 LUMA = np.array([0.299, 0.587, 0.114])
@@ -48,7 +46,7 @@ class Picture:
             rgb[rows] = self._shown(rows)
         return np.ascontiguousarray(self.upright(rgb))
 
-    def edited(self, rgb: np.ndarray) -> "Picture":
+    def edited(self, rgb: np.ndarray) -> Picture:
         """This picture with the pixels changed where `rgb` differs from `self.rgb`; itself if none do."""
         if rgb.dtype != np.uint8 or rgb.shape != (*self.upright(self.pixels).shape[:2], 3):
             raise ValueError(f"an edit must return uint8 RGB of the size it was given, not {rgb.dtype} {rgb.shape}")
@@ -143,7 +141,7 @@ def orient_like(upright: np.ndarray, image: Image.Image | np.ndarray) -> np.ndar
     return np.ascontiguousarray(as_picture(image).stored(upright))
 
 
-def apply(image: AnyImage, edit: Edit) -> AnyImage:
+def apply[AnyImage: (Image.Image, np.ndarray)](image: AnyImage, edit: Edit) -> AnyImage:
     """Edit a PIL image or a uint8 array. The result is new, with the input's type, size and orientation."""
     picture = as_picture(image)
     pixels = picture.edited(edit(picture.rgb)).pixels

@@ -63,7 +63,7 @@ class Recipe:
             raise WmlibError("give a logo or a text to train on, not both")
 
     @classmethod
-    def report(cls, **changes: Any) -> "Recipe":
+    def report(cls, **changes: Any) -> Recipe:
         """The report's autoencoder, marks, optimizer, batch size and 40 epochs, with any `changes`."""
         data = {
             "marks": "report",
@@ -78,7 +78,7 @@ class Recipe:
         return cls(**fields | changes)
 
     @classmethod
-    def from_text(cls, texts: dict[str, str], **given: Any) -> "Recipe":
+    def from_text(cls, texts: dict[str, str], **given: Any) -> Recipe:
         """Make a recipe from the command line's NAME VALUE pairs, with the defaults that suit its network."""
         defaults = asdict(cls())
         if unknown := texts.keys() - defaults.keys():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ from wmlib.auditing.trials import Trial
 if TYPE_CHECKING:
     import keras
 
-Model: TypeAlias = "keras.Model | Path | str | None"
+type Model = keras.Model | Path | str | None
 
 DESCRIPTIONS = {
     "nothing": "doing nothing",

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from tqdm import tqdm
@@ -14,12 +13,11 @@ from wmlib import images
 from wmlib.errors import WmlibError
 from wmlib.marks import fonts
 
-T = TypeVar("T")
 Folders = Iterable[Path | str]
 HELD_OUT_ONE_IN = 11
 
 
-def pick(rng: np.random.Generator, options: Sequence[T]) -> T:
+def pick[T](rng: np.random.Generator, options: Sequence[T]) -> T:
     return options[int(rng.integers(len(options)))]
 
 
@@ -36,7 +34,7 @@ class Assets:
     own_text: str | None = None
 
     @classmethod
-    def gather(cls, font_folders: Folders = (), logo_folders: Folders = (), screen_folders: Folders = ()) -> "Assets":
+    def gather(cls, font_folders: Folders = (), logo_folders: Folders = (), screen_folders: Folders = ()) -> Assets:
         """The installed fonts, and the files in the given folders."""
         return cls(
             fonts.installed() + tuple(filter(_readable, _files(font_folders, fonts.find, "fonts"))),
@@ -44,7 +42,7 @@ class Assets:
             _files(screen_folders, images.find, "screenshots"),
         )
 
-    def split(self) -> tuple["Assets", "Assets"]:
+    def split(self) -> tuple[Assets, Assets]:
         """Return the training part and the validation part. No font family, logo or screenshot is in both."""
         training, validation = (
             replace(
@@ -58,7 +56,7 @@ class Assets:
         return training, validation
 
 
-def unless_broken(read: Callable[[], T]) -> T | None:
+def unless_broken[T](read: Callable[[], T]) -> T | None:
     """One bad file among thousands is named, and does not stop a training."""
     try:
         return read()

@@ -71,7 +71,7 @@ class Runner:
         self.render = _compiled(_rendered, rgb, estimate)
 
     @classmethod
-    def of(cls, model: keras.Model) -> "Runner":
+    def of(cls, model: keras.Model) -> Runner:
         """The model's own runner, which lives as long as it does."""
         if "runner" not in vars(model):
             vars(model)["runner"] = cls(model)
