@@ -55,7 +55,7 @@ def fit(
     strategy = strategy or tf.distribute.get_strategy()
     if strategy.cluster_resolver and not schedule.steps:
         raise WmlibError("several machines would not agree on when the minutes are over: give --steps")
-    take_step, predict = _compiled_step(update, strategy), tf.function(update.predict)
+    take_step, predict = _compiled_step(update, strategy), tf.function(update.predict, autograph=False)
     run.resume(update)
     leads = strategy.extended.should_checkpoint or not strategy.cluster_resolver
     batches, recent = _batches(pairs, schedule.batch, run.step, strategy), []
