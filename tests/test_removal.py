@@ -131,6 +131,16 @@ def test_a_coarser_scale_stands_in_for_the_second_look(margin, kept):
     assert regions.confirmed(presence, photo, pytest.fail, vouched=np.ones((27, 27), bool)).any() == kept
 
 
+def test_a_mask_stands_in_for_the_second_look(red_remover, monkeypatch):
+    photo, looks = np.random.default_rng(0).integers(0, 200, (64, 64, 3), np.uint8), []
+    photo[16:22, 16:32, 0] = 255  # enough of a cell for a close call
+    runner = Runner.of(red_remover)
+    monkeypatch.setattr(runner, "look_again", lambda *seen: looks.append(1) or runner.find(*seen)[1])
+    assert wmlib.remove(photo, np.ones((64, 64), bool), red_remover)[18, 20, 0] == 204 and not looks
+    wmlib.remove(photo, model=red_remover)
+    assert looks
+
+
 def test_the_second_look_lines_up_with_the_first(red_remover):
     photo, hint = np.zeros((2, 100, 70, 3), np.uint8)
     photo[16:32, 32:48] = 255

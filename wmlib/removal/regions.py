@@ -19,7 +19,7 @@ def confirmed(
 ) -> np.ndarray:
     """The cells that may change, from the finder's presence logits for part of the picture.
 
-    A close call needs a second opinion, which the `vouched` cells already have from a coarser scale.
+    A close call needs a second opinion, which the `vouched` cells already have from a coarser scale or the user.
     """
     # A sure cell takes in the possible ones that hang together with it.
     _, labels = cv2.connectedComponents(cv2.dilate((presence > POSSIBLE).astype(np.uint8), NEIGHBOURS))

@@ -107,11 +107,11 @@ def _estimate(
     if hint is not None and not hints.any():
         return None
     found, presence = runner.find(pixels, hints)
-    kept, vouched = np.zeros((height, width), bool), np.zeros(presence.shape[:2], bool)
+    kept, vouched = np.zeros((height, width), bool), np.full(presence.shape[:2], hint is not None)
     if coarser is not None and (coarse := _enlarged(coarser, photo.shape, window))[..., 0].max() > 0:
         found, kept = _merged(found, coarse), coarse[..., 0] > NOTHING[0] + 1
         corners = kept[::PRESENCE_CELL, ::PRESENCE_CELL]
-        vouched[: corners.shape[0], : corners.shape[1]] = corners
+        vouched[: corners.shape[0], : corners.shape[1]] |= corners
     cells = regions.confirmed(presence[..., 0], photo, lambda: runner.look_again(pixels, hints)[..., 0], vouched)
     kept |= cells.repeat(PRESENCE_CELL, 0).repeat(PRESENCE_CELL, 1)[:height, :width]
     if kept.mean() > TILED_SHARE and photo[..., 0].size <= POOLED_UP_TO:
