@@ -15,9 +15,10 @@ import numpy as np
 from PIL import Image
 
 import wmlib
-from wmlib import images, photos, settings
+from wmlib import images, photos
 
 SAMPLES = photos.find("samples")
+LESSONS = sorted(Path("notebooks").glob("*.ipynb"))
 
 
 def report(name: str, value: str) -> None:
@@ -141,22 +142,15 @@ def training(work: Path) -> None:
 
 
 def widgets(work: Path) -> None:
-    """From a moved slider to the new picture, in the kernel."""
-    from wmlib.widgets import explore
+    import sliders
 
-    clean = images.read_rgb(settings.SAMPLES / "bridge.jpg", 448)
-    drawings = {
-        "mark designer": lambda size=0.2: {"marked": wmlib.add_watermark(clean, "Sample", size=size, tiled=True)},
-        "remover": lambda size=0.2: {"result": wmlib.remove(wmlib.add_watermark(clean, "Sample", size=size))},
-    }
-    for name, draw in drawings.items():
-        slider, sizes = explore(draw, size=(0.1, 1.0, 0.1)).children[0].children[0], cycle([0.3, 0.5, 0.7])
-        seconds = side_by_side({name: lambda slider=slider, sizes=sizes: setattr(slider, "value", next(sizes))}, 9)
-        report(f"A moved slider, {name}", f"{seconds[name] * 1000:.0f} ms")
+    for notebook in LESSONS:
+        seconds, name = sliders.in_lesson(notebook, work)
+        report(f"Lesson {notebook.name[:2]}'s slowest slider, `{name}`", f"{seconds * 1000:.0f} ms")
 
 
 def lessons(work: Path) -> None:
-    for notebook in sorted(Path("notebooks").glob("*.ipynb")):
+    for notebook in LESSONS:
         command(f"`wmlib run {notebook.name[:2]}`", "run", notebook.name[:2], "-o", work / "lessons")
 
 

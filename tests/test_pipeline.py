@@ -38,7 +38,7 @@ def course(tmp_path, monkeypatch):
 @pytest.fixture
 def plans(course, monkeypatch):
     seen = {}
-    monkeypatch.setattr(pipeline, "_execute", lambda notebook, given, target: seen.update({target.name[:2]: given}))
+    monkeypatch.setattr(pipeline, "execute", lambda notebook, given, target: seen.update({target.name[:2]: given}))
     return seen
 
 

@@ -77,7 +77,7 @@ def run(
         started = time.monotonic()
         if solutions:
             notebook.cells += notebooks.solution_cells(notebook)
-        _execute(notebook, plans[target], target)
+        execute(notebook, plans[target], target)
         if record and (number := target.name[:2]) in records.LESSONS:
             used = notebooks.defaults(notebook) | plans[target]
             command = records.command(number, profile, {name: used[name] for name in given if name in used})
@@ -144,7 +144,8 @@ class _ThisInterpreter(AsyncKernelManager):
             self.transport_encryption = "auto"  # else the kernel warns at every start
 
 
-def _execute(notebook: NotebookNode, parameters: dict[str, Any], target: Path) -> None:
+def execute(notebook: NotebookNode, parameters: dict[str, Any], target: Path) -> None:
+    """Run one notebook in this interpreter, and save it with its outputs as `target`."""
     begun: list[str] = []
     try:
         executed = papermill.execute_notebook(
