@@ -43,7 +43,7 @@ def example(marks: str = "report", side: int = REPORT_SIDE, number: int = 0) -> 
 
 
 class Lesson:
-    validation_pairs = 8
+    validation_pairs: int | None = None  # None is up to 8: in a short training, more would cost as much as its steps
 
     def __init__(self, run_folder: str = "", photos: str = "samples", count: int | None = None) -> None:
         # papermill runs in the caller's folder; JupyterLab and nbval in the notebook's.
@@ -72,7 +72,8 @@ class Lesson:
         from wmlib.training.train import train
 
         steps = recipe.steps or math.ceil((recipe.epochs or 0) * len(self.split.train) / recipe.batch)
-        recipe = replace(recipe, photos=self.photos, count=self.count, validation_pairs=self.validation_pairs)
+        pairs = self.validation_pairs or min(8, 2 + steps // 40)
+        recipe = replace(recipe, photos=self.photos, count=self.count, validation_pairs=pairs)
         recipe = replace(recipe, validation_side=128, checkpoint_every=min(math.ceil(steps / 8) or 1, 2000))
         return (trainer or train)(self.training_folder(name, recipe), recipe, quiet=steps <= LONG_RUN, **options)
 

@@ -63,6 +63,18 @@ def curves(histories: Mapping[str, pd.DataFrame], **labels: str) -> Figure:
     return figure
 
 
+def stages(history: pd.DataFrame, **labels: str) -> Figure:
+    """Like `curves`, for one training in numbered stages. There can be more of them than colours."""
+    figure, axes = panels(len(labels))
+    steps = history.groupby("stage")["step"]
+    for axis, (column, label) in zip(axes, labels.items(), strict=True):
+        for number, (_, rows) in enumerate(history.groupby("stage")):
+            axis.plot(rows["step"], rows[column], color=COLORS[number % 2], marker="")
+        axis.secondary_xaxis("top").set_xticks(steps.median(), steps.median().index)
+        axis.set(xlabel="training step", ylabel=label)
+    return figure
+
+
 def lines(table: pd.DataFrame, label: str) -> Figure:
     """A line for each column, along the rows."""
     figure, (axis,) = panels()
