@@ -48,7 +48,8 @@ def moved(photo: np.ndarray, layer: np.ndarray, opacity: float) -> np.ndarray:
     )  # no letter may land on its own colour
     down, across = (_distances(places, side) for places, side in zip(detail.shape, small.shape, strict=False))
     distance = np.maximum.outer(down, across)
-    worth = (detail / budget + 1e-3).clip(0, WIPED_SHARE) * legible.clip(1e-3, 1) ** 8
+    # Detail counts beyond what the wipe may use up, since an attacker can guess part of it.
+    worth = (detail / budget + 1e-3).clip(0, 1) * legible.clip(1e-3, 1) ** 6
     row, column = np.unravel_index(np.argmax(worth * np.where(distance <= 1, 1 - 0.2 * distance**2, -1)), worth.shape)
     top, left = min(int(row) * step, len(layer) - height), min(int(column) * step, layer.shape[1] - width)
     result = np.zeros_like(layer)
