@@ -6,7 +6,7 @@ BIN := .venv/bin
 course: .venv/installed
 	$(BIN)/wmlib run
 
-test: test-library test-lessons
+test: test-lessons test-library
 
 test-library: .venv/installed
 	$(BIN)/pytest

@@ -5,14 +5,13 @@ from pathlib import Path
 
 from wmlib import notebooks, pipeline
 
-# No check in a lesson depends on how long it trains, and a laptop must get through them all in minutes.
-MOST = {"epochs": 1, "steps": 4, "test_pairs": 3}
+# No check in a lesson depends on how much it trains or scores, and a laptop must get through them all in minutes.
+MOST = {"epochs": 1, "steps": 4, "test_pairs": 2, "side": 128}
 
 for path in pipeline.chosen([]):
     notebook = notebooks.read(path)
     own = notebooks.defaults(notebook)
     (parameters,) = (cell for cell in notebook.cells if "parameters" in notebooks.tags(cell))
-    if own.keys() & {"epochs", "steps"}:
-        parameters.source += "".join(f"\n{name} = {min(own[name], most)}" for name, most in MOST.items() if name in own)
+    parameters.source += "".join(f"\n{name} = {min(own[name], most)}" for name, most in MOST.items() if name in own)
     notebook.cells += notebooks.solution_cells(notebook)
     notebooks.write(notebook, Path(sys.argv[1], path.name))
