@@ -70,3 +70,9 @@ def test_a_bad_upload_is_named_and_the_last_photo_stays(studio):
     assert "not a JPEG" in studio.view.value
     studio.redraw()
     assert "first-restored.png" in studio.view.value
+
+
+def test_an_hdr_upload_is_offered_as_png(studio):
+    upload(studio, "sky.avif", file_of("avif").replace(b"nclx\0\1\0\r", b"nclx\0\t\0\x10"))
+    name, data = studio.download(np.zeros((20, 40, 3), np.uint8))
+    assert name == "sky-restored.png" and b"cICP\t\x10" in data

@@ -239,6 +239,5 @@ def _options(picture: Picture, format: str) -> dict[str, Any]:
         "tiff": {"compression": "deflate", "resunit": "inch"},
         # AVIF compresses alpha like colour, so only the lossless mode returns it unchanged.
         "avif": {"Q": 95, "subsample_mode": "off", "lossless": picture.lossless or picture.alpha is not None},
-        "gif": {"dither": 0, "effort": 10},
     }
-    return options[format]
+    return options.get(format, {})

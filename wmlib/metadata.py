@@ -14,6 +14,7 @@ import pi_heif
 import pyvips
 from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 
+from wmlib import gif, spaces
 from wmlib.errors import WmlibError
 
 EXIF_PREFIX = b"Exif\0\0"
@@ -38,8 +39,10 @@ class Metadata:
     photoshop: bytes = b""  # resources such as clipping paths
     text: dict[str, str] = field(default_factory=dict)  # PNG only
     color_chunks: dict[bytes, bytes] = field(default_factory=dict)  # PNG only: gamma and primaries
+    code_points: bytes = b""  # a colour space that is given by numbers, as in PNG's cICP chunk
     pixels_per_mm: tuple[float, float] = (72 / 25.4, 72 / 25.4)
-    comments: tuple[bytes, ...] = ()  # from a JPEG; some editors keep the copyright there
+    comments: tuple[bytes, ...] = ()  # from a JPEG or GIF; some editors keep the copyright there
+    palette: bytes = b""  # GIF only
 
     def upright(self) -> Metadata:
         """The same, for pixels that have been turned the right way up."""
@@ -52,12 +55,15 @@ def extract(header: pyvips.Image, data: bytes, format: str) -> Metadata:
     """The metadata of the file `data`, which libvips has opened as `header`."""
     exif, iptc, photoshop = _exif(header), _blob(header, "iptc-data"), _blob(header, "photoshop-data")
     icc, xmp = _blob(header, "icc-profile-data"), _blob(header, "xmp-data")
-    text, chunks, comments = {}, {}, tuple[bytes, ...]()
+    text, chunks, comments, palette = {}, {}, tuple[bytes, ...](), b""
     if format == "tiff":
         exif = _exif_block(_descriptive_tags(data))
     elif format == "jpeg":
         segments = JpegImagePlugin.JpegImageFile(io.BytesIO(data)).applist
         comments = tuple(body for name, body in segments if name == "COM")
+    elif format == "gif":
+        palette, comment, xmp = gif.describe(data)
+        comments = (comment,) if comment else ()
     elif format == "png":
         png = PngImagePlugin.PngImageFile(io.BytesIO(data))
         text, chunks = dict(png.text), _color_chunks(png.info)
@@ -70,7 +76,8 @@ def extract(header: pyvips.Image, data: bytes, format: str) -> Metadata:
     resource = photoshop.partition(IPTC_RESOURCE)[2]
     iptc = iptc or resource[4 : 4 + int.from_bytes(resource[:4])]
     exif = _without_thumbnail(exif.removeprefix(EXIF_PREFIX), _blob(header, "jpeg-thumbnail-data"))
-    return Metadata(icc, exif, xmp, iptc, photoshop, text, chunks, (header.xres, header.yres), comments)
+    points, density = spaces.code_points(data, format, bool(icc)), (header.xres, header.yres)
+    return Metadata(icc, exif, xmp, iptc, photoshop, text, chunks, points, density, comments, palette)
 
 
 def encode(image: pyvips.Image, metadata: Metadata, format: str, options: dict[str, Any]) -> bytes:
@@ -85,7 +92,10 @@ def encode(image: pyvips.Image, metadata: Metadata, format: str, options: dict[s
     if exif and format not in ("png", "tiff"):  # have libvips leave room, beside the 100 and more bytes of its own tags
         image.set_type(pyvips.GValue.gstr_type, "exif-ifd0-ImageDescription", "x" * max(len(exif) - 100, 1))
         keep = pyvips.ForeignKeep.ALL
-    data = image.write_to_buffer(f".{format}", keep=keep, **options)
+    if format == "gif":
+        data = gif.encode(image.numpy(), metadata.palette, _joined(metadata.comments), blobs.pop("xmp-data"))
+    else:
+        data = image.write_to_buffer(f".{format}", keep=keep, **options)
     written = pyvips.Image.new_from_buffer(data, "")
     for name, blob in blobs.items():
         if blob and not _blob(written, name):
@@ -148,9 +158,9 @@ def _exif_block(tags: dict[int, Any]) -> bytes:
 
 
 def _exif_with_credits(metadata: Metadata, format: str) -> bytes:
-    """Outside their own formats, a PNG's author and copyright and a JPEG's comments live in EXIF."""
+    """Outside their own formats, a PNG's author and copyright and a JPEG's or GIF's comments live in EXIF."""
     credits = {tag: metadata.text[key].encode() for key, tag in PNG_CREDITS.items() if metadata.text.get(key)}
-    if metadata.comments and format != "jpeg":
+    if metadata.comments and format not in ("jpeg", "gif"):
         credits[ExifTags.Base.ImageDescription] = _joined(metadata.comments)
     if not credits:
         return metadata.exif
@@ -165,7 +175,7 @@ def _exif_with_credits(metadata: Metadata, format: str) -> bytes:
 def _blobs_for_vips(metadata: Metadata, format: str) -> dict[str, bytes]:
     if format == "png":
         return {"icc-profile-data": metadata.icc}
-    blobs = {"icc-profile-data": metadata.icc, "xmp-data": metadata.xmp}
+    blobs = {"icc-profile-data": metadata.icc or spaces.profile(metadata.code_points, format), "xmp-data": metadata.xmp}
     iptc, photoshop = metadata.iptc, metadata.photoshop
     if format == "tiff":
         return blobs | {"photoshop-data": photoshop}
@@ -209,7 +219,8 @@ def _png_with(png: bytes, metadata: Metadata) -> bytes:
     if metadata.iptc:
         text.add_text(PNG_IPTC, f"\niptc\n{len(metadata.iptc):8}\n{metadata.iptc.hex()}\n")
     chunks = io.BytesIO()
-    for name, body in [*metadata.color_chunks.items(), (b"eXIf", metadata.exif), *(c[:2] for c in text.chunks)]:
+    binary = metadata.color_chunks | {b"cICP": metadata.code_points, b"eXIf": metadata.exif}
+    for name, body in [*binary.items(), *(c[:2] for c in text.chunks)]:
         if body:
             PngImagePlugin.putchunk(chunks, name, body)
     return png[:33] + chunks.getvalue() + png[33:]  # the signature and header chunk take 33 bytes

@@ -84,10 +84,12 @@ class Studio(ui.VBox):
         return {"before": photo, "map of the mark": probability, "after": result}
 
     def download(self, result: np.ndarray) -> tuple[str, bytes]:
-        """Name and content of the result's file, in the photo's own format and with its metadata."""
-        suffix = {"heic": "png", "jpeg": "jpg"}.get(self.picture.format, self.picture.format)
+        """Name and content of the result's file, with the photo's metadata, and in its format where that can be."""
+        own = self.picture.format
+        format = "png" if own == "heic" or self.picture.metadata.code_points else own
+        suffix = format.replace("jpeg", "jpg")
         name, edited = f"{Path(self.name).stem}-restored.{suffix}", self.picture.edited(result)
-        if edited is self.picture and self.picture.format != "heic":
+        if edited is self.picture and format == own:
             return name, self.data
         with tempfile.TemporaryDirectory() as folder:
             images.write(edited, path := Path(folder, f"result.{suffix}"))
