@@ -6,7 +6,7 @@ from pathlib import Path
 from wmlib import notebooks, pipeline
 
 # No check in a lesson depends on how much it trains or scores, and a laptop must get through them all in minutes.
-MOST = {"epochs": 1, "steps": 4, "test_pairs": 2, "side": 128}
+MOST = {"epochs": 1, "steps": 4, "seeds": 1, "test_pairs": 2, "collected": 12, "side": 128}
 
 for path in pipeline.chosen([]):
     notebook = notebooks.read(path)
