@@ -47,15 +47,23 @@ def test_any_picture_becomes_the_same_gif_each_time(tmp_path, shape):
 
 
 @pytest.mark.parametrize("suffix", ["gif", "jpg", "png"])
-def test_a_gifs_comment_and_xmp_are_kept(tmp_path, suffix):
+def test_a_gifs_credits_are_kept_from_before_and_after_its_pixels(tmp_path, suffix):
     comment = CREDIT.encode() * 30  # longer than one of its blocks
-    photo().save(tmp_path / "a.gif", comment=comment)
-    data = (tmp_path / "a.gif").read_bytes()
-    (tmp_path / "a.gif").write_bytes(data[:-1] + gif.XMP_START + XMP + gif.XMP_END + b";")
+    photo().save(tmp_path / "a.gif", comment=comment, include_color_table=True)
+    late = gif.XMP + XMP + gif.XMP_END + b"!\xfe\3Ann\0;"
+    (tmp_path / "a.gif").write_bytes((tmp_path / "a.gif").read_bytes()[:-1] + late)
     path = rewrite(tmp_path / "a.gif", tmp_path / f"b.{suffix}")
+    assert path.read_bytes().count(b"Ann") == 1
     info = Image.open(path).info
-    assert (info.get("comment") or info["Comment"].encode("latin-1")) == comment
-    assert images.read(path).metadata.xmp == XMP
+    kept = images.read(path).metadata
+    assert (b"\n".join(kept.comments) or info["Comment"].encode("latin-1")) == comment + b"\nAnn"
+    assert kept.xmp == XMP
+
+
+def test_a_gif_holds_a_profile(tmp_path):
+    photo().save(tmp_path / "a.png", icc_profile=ICC)
+    there = rewrite(tmp_path / "a.png", tmp_path / "b.gif")
+    assert Image.open(rewrite(there, tmp_path / "c.png")).info["icc_profile"] == ICC
 
 
 def with_code_points(path, points, **options):
@@ -91,3 +99,9 @@ def test_other_formats_get_a_profile_or_are_refused(tmp_path, suffix, target):
     assert red == pytest.approx((0.515, 0.241, 0), abs=0.003)
     with pytest.raises(WmlibError, match=r"HDR .* choose png"):
         result(PQ)
+
+
+def test_a_comment_too_long_for_jpeg_is_refused(tmp_path):
+    photo().save(tmp_path / "a.gif", comment=b"x" * 70_000)
+    with pytest.raises(WmlibError, match=r"b\.jpg: cannot be encoded"):
+        rewrite(tmp_path / "a.gif", tmp_path / "b.jpg")

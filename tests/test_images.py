@@ -211,7 +211,7 @@ def test_a_format_that_would_drop_something_is_refused(tmp_path):
     Image.fromarray(noise(9, 9, 4)).save(tmp_path / "alpha.png")
     for source, target, cause in [
         ("iptc.jpg", "b.webp", "IPTC"),
-        ("iptc.jpg", "b.gif", "ICC"),
+        ("iptc.jpg", "b.gif", "IPTC"),
         ("exif.jpg", "b.gif", "EXIF"),
         ("alpha.png", "b.jpg", "transparency"),
         ("alpha.png", "b.heic", "cannot write"),

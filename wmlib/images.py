@@ -98,7 +98,7 @@ def write(picture: Picture, path: str | Path) -> None:
         data = metadata.encode(_to_vips(picture, format), picture.metadata, format, _options(picture, format))
     except WmlibError as error:
         raise WmlibError(f"{path}: {error}") from error
-    except (pyvips.Error, struct.error, SyntaxError, TypeError, ValueError) as error:
+    except (pyvips.Error, struct.error, OverflowError, SyntaxError, TypeError, ValueError) as error:
         raise WmlibError(f"{path}: cannot be encoded: {' '.join(str(error).split())}") from error
     with files.atomic(path) as temporary:
         temporary.write_bytes(data)

@@ -62,8 +62,7 @@ def extract(header: pyvips.Image, data: bytes, format: str) -> Metadata:
         segments = JpegImagePlugin.JpegImageFile(io.BytesIO(data)).applist
         comments = tuple(body for name, body in segments if name == "COM")
     elif format == "gif":
-        palette, comment, xmp = gif.describe(data)
-        comments = (comment,) if comment else ()
+        palette, comments, icc, xmp = gif.describe(data)
     elif format == "png":
         png = PngImagePlugin.PngImageFile(io.BytesIO(data))
         text, chunks = dict(png.text), _color_chunks(png.info)
@@ -93,7 +92,8 @@ def encode(image: pyvips.Image, metadata: Metadata, format: str, options: dict[s
         image.set_type(pyvips.GValue.gstr_type, "exif-ifd0-ImageDescription", "x" * max(len(exif) - 100, 1))
         keep = pyvips.ForeignKeep.ALL
     if format == "gif":
-        data = gif.encode(image.numpy(), metadata.palette, _joined(metadata.comments), blobs.pop("xmp-data"))
+        icc, xmp = blobs.pop("icc-profile-data"), blobs.pop("xmp-data")
+        data = gif.encode(image.numpy(), gif.Description(metadata.palette, metadata.comments, icc, xmp))
     else:
         data = image.write_to_buffer(f".{format}", keep=keep, **options)
     written = pyvips.Image.new_from_buffer(data, "")
