@@ -109,7 +109,7 @@ def _suffix(source: Path, format: str | None) -> str:
     with suppress(WmlibError):  # an unreadable file is reported when its turn comes
         actual = images.format_of(source)
         if images.FORMATS.get(source.suffix[1:].lower()) != actual:
-            return {"heic": ".png", "jpeg": ".jpg"}.get(actual, f".{actual}")
+            return images.result_suffix(actual)
     return source.suffix
 
 

@@ -20,7 +20,7 @@ from wmlib.errors import WmlibError
 from wmlib.pixels import Edit, Picture, apply, as_picture, as_rgb, eight_bit, orient_like
 
 __all__ = ["Edit", "Picture", "apply", "as_rgb", "orient_like"]
-__all__ += ["as_mask", "find", "format_named", "format_of", "read", "read_rgb", "read_rgba", "write"]
+__all__ += ["as_mask", "find", "format_named", "format_of", "read", "read_rgb", "read_rgba", "result_suffix", "write"]
 
 Source = str | Path | bytes
 
@@ -61,6 +61,11 @@ def format_named(name: str) -> str:
     if (format := FORMATS.get(name.lower().lstrip("."))) is None:
         raise WmlibError(f"cannot write the format {name!r}; choose jpg, png, webp, tiff, avif or gif")
     return format
+
+
+def result_suffix(format: str) -> str:
+    """The suffix for the result of a file in this format. HEIC cannot be written."""
+    return {"heic": ".png", "jpeg": ".jpg"}.get(format, f".{format}")
 
 
 def read(source: Source) -> Picture:

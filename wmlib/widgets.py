@@ -85,14 +85,12 @@ class Studio(ui.VBox):
 
     def download(self, result: np.ndarray) -> tuple[str, bytes]:
         """Name and content of the result's file, with the photo's metadata, and in its format where that can be."""
-        own = self.picture.format
-        format = "png" if own == "heic" or self.picture.metadata.code_points else own
-        suffix = format.replace("jpeg", "jpg")
-        name, edited = f"{Path(self.name).stem}-restored.{suffix}", self.picture.edited(result)
-        if edited is self.picture and format == own:
+        suffix = ".png" if self.picture.metadata.code_points else images.result_suffix(self.picture.format)
+        name, edited = f"{Path(self.name).stem}-restored{suffix}", self.picture.edited(result)
+        if edited is self.picture and images.format_named(suffix) == self.picture.format:
             return name, self.data
         with tempfile.TemporaryDirectory() as folder:
-            images.write(edited, path := Path(folder, f"result.{suffix}"))
+            images.write(edited, path := Path(folder, f"result{suffix}"))
             return name, path.read_bytes()
 
     def _page(self) -> str:
