@@ -14,10 +14,11 @@ import pi_heif
 import pyvips
 from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 
-from wmlib import gif, spaces
+from wmlib import extended_xmp, gif, previews, spaces
 from wmlib.errors import WmlibError
 
 EXIF_PREFIX = b"Exif\0\0"
+XMP_PREFIX = b"http://ns.adobe.com/xap/1.0/\0"
 PHOTOSHOP_PREFIX = b"Photoshop 3.0\0"  # a JPEG wraps its IPTC in a Photoshop resource
 IPTC_RESOURCE = b"8BIM\4\4\0\0"
 TIFF_IPTC = 33723
@@ -43,6 +44,7 @@ class Metadata:
     pixels_per_mm: tuple[float, float] = (72 / 25.4, 72 / 25.4)
     comments: tuple[bytes, ...] = ()  # from a JPEG or GIF; some editors keep the copyright there
     palette: bytes = b""  # GIF only
+    xmp_extension: bytes = b""  # from a JPEG
 
     def upright(self) -> Metadata:
         """The same, for pixels that have been turned the right way up."""
@@ -55,12 +57,16 @@ def extract(header: pyvips.Image, data: bytes, format: str) -> Metadata:
     """The metadata of the file `data`, which libvips has opened as `header`."""
     exif, iptc, photoshop = _exif(header), _blob(header, "iptc-data"), _blob(header, "photoshop-data")
     icc, xmp = _blob(header, "icc-profile-data"), _blob(header, "xmp-data")
-    text, chunks, comments, palette = {}, {}, tuple[bytes, ...](), b""
+    text, chunks, comments, palette, extension = {}, {}, tuple[bytes, ...](), b"", b""
     if format == "tiff":
         exif = _exif_block(_descriptive_tags(data))
     elif format == "jpeg":
         segments = JpegImagePlugin.JpegImageFile(io.BytesIO(data)).applist
         comments = tuple(body for name, body in segments if name == "COM")
+        bodies = [body for name, body in segments if name == "APP1"]
+        # libvips takes an extension for the main packet, if it comes first.
+        xmp = next((body.removeprefix(XMP_PREFIX) for body in bodies if body.startswith(XMP_PREFIX)), xmp)
+        extension = extended_xmp.read(xmp, bodies)
     elif format == "gif":
         palette, comments, icc, xmp = gif.describe(data)
     elif format == "png":
@@ -74,13 +80,19 @@ def extract(header: pyvips.Image, data: bytes, format: str) -> Metadata:
         photoshop, iptc = iptc.removeprefix(PHOTOSHOP_PREFIX), b""
     resource = photoshop.partition(IPTC_RESOURCE)[2]
     iptc = iptc or resource[4 : 4 + int.from_bytes(resource[:4])]
-    exif = _without_thumbnail(exif.removeprefix(EXIF_PREFIX), _blob(header, "jpeg-thumbnail-data"))
+    exif, photoshop = _without_previews(exif.removeprefix(EXIF_PREFIX)), previews.out_of_photoshop(photoshop)
+    xmp, extension = previews.out_of_xmp(xmp), previews.out_of_xmp(extension)
     points, density = spaces.code_points(data, format, bool(icc)), (header.xres, header.yres)
-    return Metadata(icc, exif, xmp, iptc, photoshop, text, chunks, points, density, comments, palette)
+    return Metadata(icc, exif, xmp, iptc, photoshop, text, chunks, points, density, comments, palette, extension)
 
 
 def encode(image: pyvips.Image, metadata: Metadata, format: str, options: dict[str, Any]) -> bytes:
     """The bytes of a file that holds `image` and `metadata`. Refuses a format that would drop any of it."""
+    if format == "jpeg":
+        xmp, extension = extended_xmp.split(metadata.xmp, metadata.xmp_extension)
+    else:
+        xmp, extension = extended_xmp.merged(metadata.xmp, metadata.xmp_extension), []
+    metadata = replace(metadata, xmp=xmp)
     exif = metadata.exif if format == "png" else _exif_with_credits(metadata, format)
     blobs = _blobs_for_vips(metadata, format)
     image = image.copy(xres=metadata.pixels_per_mm[0], yres=metadata.pixels_per_mm[1])
@@ -105,7 +117,7 @@ def encode(image: pyvips.Image, metadata: Metadata, format: str, options: dict[s
     if format == "tiff":
         return _tiff_with(data, _descriptive_tags(exif) | ({TIFF_IPTC: metadata.iptc} if metadata.iptc else {}))
     if format == "jpeg":
-        data = _jpeg_with(data, metadata.comments)
+        data = _jpeg_with(data, extension, metadata.comments)
     room = _exif(written)
     if len(room) < len(exif):
         raise WmlibError(f"{format.upper()} cannot hold this image's EXIF metadata")
@@ -120,12 +132,11 @@ def _exif(image: pyvips.Image) -> bytes:
     return _blob(image, "exif-data").removeprefix(EXIF_PREFIX)
 
 
-def _without_thumbnail(exif: bytes, thumbnail: bytes) -> bytes:
-    """Blank and unlink the preview, which would go on showing the picture as it was before the edit."""
-    if not thumbnail or thumbnail not in exif:
+def _without_previews(exif: bytes) -> bytes:
+    if (blank := previews.blanked(exif)) == exif:
         return exif
-    link = _directory(exif).stop
-    return exif[:link] + bytes(4) + exif[link + 4 :].replace(thumbnail, bytes(len(thumbnail)))
+    link = _directory(exif).stop  # to the thumbnail's directory
+    return blank[:link] + bytes(4) + blank[link + 4 :]
 
 
 def _directory(tiff: bytes) -> slice:
@@ -201,11 +212,12 @@ def _joined(comments: tuple[bytes, ...]) -> bytes:
     return b"\n".join(comments).replace(b"\0", b"")
 
 
-def _jpeg_with(jpeg: bytes, comments: tuple[bytes, ...]) -> bytes:
+def _jpeg_with(jpeg: bytes, extension: list[bytes], comments: tuple[bytes, ...]) -> bytes:
     place = 2
     while jpeg[place + 1] >> 4 == 0xE:  # readers expect the application segments first
         place += 2 + int.from_bytes(jpeg[place + 2 : place + 4])
-    return jpeg[:place] + b"".join(b"\xff\xfe" + (len(c) + 2).to_bytes(2) + c for c in comments) + jpeg[place:]
+    segments = [(b"\xff\xe1", part) for part in extension] + [(b"\xff\xfe", comment) for comment in comments]
+    return jpeg[:place] + b"".join(kind + (len(body) + 2).to_bytes(2) + body for kind, body in segments) + jpeg[place:]
 
 
 def _png_with(png: bytes, metadata: Metadata) -> bytes:

@@ -1,0 +1,111 @@
+"""Long XMP is kept, and copies of the unedited picture are not."""
+
+import base64
+import hashlib
+import io
+import re
+import xml.etree.ElementTree as ET
+
+import numpy as np
+import pytest
+from PIL import Image, IptcImagePlugin
+
+from wmlib import extended_xmp, images, previews
+from wmlib.errors import WmlibError
+
+TERMS = "© Zoë & Ann. " * 9000
+RIGHTS, PHONE = "http://ns.adobe.com/xap/1.0/rights/", "http://ns.google.com/photos/1.0/image/"
+EXTENSION = b"http://ns.adobe.com/xmp/extension/\0"
+ARTIST, EXIF_IFD, MAKER_NOTE = 315, 34665, 37500
+
+
+def jpeg(**options):
+    pixels, file = np.random.default_rng(0).integers(0, 256, (24, 32, 3), np.uint8), io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", **options)
+    return file.getvalue()
+
+
+def with_segments(data, marker, bodies):
+    return data[:2] + b"".join(marker + (len(body) + 2).to_bytes(2) + body for body in bodies) + data[2:]
+
+
+def packet(attributes="", body=""):
+    return (
+        f'<x:xmpmeta xmlns:x="adobe:ns:meta/" xmlns:r="{RIGHTS}">'
+        '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        f'<rdf:Description xmlns:n="http://ns.adobe.com/xmp/note/" xmlns:p="{PHONE}" {attributes}>{body}'
+        "</rdf:Description></rdf:RDF></x:xmpmeta>"
+    ).encode()
+
+
+def long_xmp_jpeg(link_as_element=False, ending=None):
+    """As a phone saves a portrait, with the parts out of order and one left over from an earlier edit."""
+    terms = f"<r:UsageTerms>{TERMS.replace('&', '&amp;')}</r:UsageTerms>"
+    more = packet(f'p:Data="{base64.b64encode(jpeg()).decode()}"', terms)[:ending]
+    digest = hashlib.md5(more).hexdigest().upper()
+    link = {"body": f"<n:HasExtendedXMP>{digest}</n:HasExtendedXMP>"}
+    main = packet(**link if link_as_element else {"attributes": f"n:HasExtendedXMP='{digest}'"})
+    head = EXTENSION + digest.encode() + len(more).to_bytes(4)
+    parts = [head + start.to_bytes(4) + more[start : start + 50_000] for start in range(0, len(more), 50_000)]
+    return with_segments(jpeg(xmp=main), b"\xff\xe1", [*reversed(parts), EXTENSION + b"0" * 32 + bytes(8) + b"old"])
+
+
+def rewritten(data, path):
+    images.write(images.read(data), path)
+    return path
+
+
+@pytest.mark.parametrize("link_as_element", [False, True])
+def test_a_jpeg_keeps_extended_xmp_without_the_photo_in_it(tmp_path, link_as_element):
+    result = Image.open(rewritten(long_xmp_jpeg(link_as_element), tmp_path / "a.jpg"))
+    parts = [body.removeprefix(EXTENSION) for _, body in result.applist if body.startswith(EXTENSION)]
+    more = b"".join(part[40:] for part in parts)
+    digest = hashlib.md5(more).hexdigest().upper().encode()
+    assert {part[:36] for part in parts} == {digest + len(more).to_bytes(4)} and digest in result.info["xmp"]
+    assert ET.fromstring(more).findtext(f".//{{{RIGHTS}}}UsageTerms") == TERMS
+    assert b"/9j/" not in more
+
+
+@pytest.mark.parametrize("suffix", ["png", "webp", "tif", "avif", "gif"])
+def test_other_formats_get_one_packet(tmp_path, suffix):
+    xmp = images.read(rewritten(long_xmp_jpeg(), tmp_path / f"a.{suffix}")).metadata.xmp
+    assert ET.fromstring(xmp).findtext(f".//{{{RIGHTS}}}UsageTerms") == TERMS
+    assert b"HasExtendedXMP" not in xmp
+
+
+def test_a_damaged_extension_stays_in_a_jpeg_and_is_refused_elsewhere(tmp_path):
+    damaged = long_xmp_jpeg(ending=-20)
+    assert "Zoë".encode() in rewritten(damaged, tmp_path / "a.jpg").read_bytes()
+    with pytest.raises(WmlibError, match="extended XMP is damaged"):
+        rewritten(damaged, tmp_path / "a.png")
+
+
+def test_any_extension_survives_being_split():
+    rng, main = np.random.default_rng(0), packet(f'n:HasExtendedXMP="{"0" * 32}"')
+    for length in [1, extended_xmp.PART, extended_xmp.PART + 1, *rng.integers(1, 400_000, 10)]:
+        more = rng.bytes(length)
+        linked, segments = extended_xmp.split(main, more)
+        assert max(map(len, segments)) <= 65_533 and extended_xmp.read(linked, segments[::-1]) == more
+
+
+def test_previews_in_photoshop_xmp_and_maker_notes_go_and_credits_stay(tmp_path):
+    preview, exif = jpeg(quality=30), Image.Exif()
+    exif.update({ARTIST: "Ann Li", EXIF_IFD: {MAKER_NOTE: b"maker" + preview + b"lens"}})
+    thumbnail = f"<p:image>{base64.encodebytes(preview).decode().replace('\n', '&#xA;')}</p:image>"
+    resources = b"".join(
+        b"8BIM" + number + bytes(2) + len(body).to_bytes(4) + body + bytes(len(body) % 2)
+        for number, body in [(b"\4\x0c", bytes(28) + preview), (b"\4\4", b"\x1c\x02\x50\x00\x06Ann Li")]
+    )
+    data = jpeg(exif=exif, xmp=packet('r:Owner="Ann Li"', thumbnail))
+    path = rewritten(with_segments(data, b"\xff\xed", [b"Photoshop 3.0\0" + resources]), tmp_path / "a.jpg")
+    assert preview[-60:] not in path.read_bytes() and re.search(b"maker\0+lens", path.read_bytes())
+    result = Image.open(path)
+    assert result.info["xmp"] == packet('r:Owner="Ann Li"', "<p:image></p:image>")
+    assert result.getexif()[ARTIST] == "Ann Li" and IptcImagePlugin.getiptcinfo(result) == {(2, 80): b"Ann Li"}
+
+
+def test_data_that_only_starts_like_a_jpeg_is_left():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        data = b"\xff\xd8\xff" + rng.bytes(200) + b"Ann Li\xff\xd9"
+        assert previews.blanked(data) == data
