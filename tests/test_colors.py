@@ -5,8 +5,9 @@ import pytest
 from PIL import Image, ImageCms, PngImagePlugin
 from test_images import CREDIT, ICC, XMP, noise, photo, rewrite
 
-from wmlib import gif, images, metrics
+from wmlib import images, metrics
 from wmlib.errors import WmlibError
+from wmlib.formats import gif
 
 SRGB, P3, PQ, HLG = (1, 13), (12, 13), (9, 16), (9, 18)  # primaries and transfer
 

@@ -4,7 +4,7 @@ from wmlib import settings
 
 # A module may import those of its own layer and below.
 LAYERS = [
-    "errors settings files palettes gif spaces previews extended_xmp metadata pixels images metrics recipe",
+    "errors settings files formats pixels images metrics recipe",
     "coco photos marks scenes pages pairs",
     "models",
     "removal",

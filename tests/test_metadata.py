@@ -1,4 +1,4 @@
-"""Long XMP is kept, and copies of the unedited picture are not."""
+"""Long metadata is kept, and copies of the unedited picture are not."""
 
 import base64
 import hashlib
@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from PIL import Image, IptcImagePlugin
 
-from wmlib import extended_xmp, images, previews
+from wmlib import images
 from wmlib.errors import WmlibError
+from wmlib.formats import extended_xmp, previews
 
 TERMS = "© Zoë & Ann. " * 9000
 RIGHTS, PHONE = "http://ns.adobe.com/xap/1.0/rights/", "http://ns.google.com/photos/1.0/image/"
@@ -36,6 +37,14 @@ def packet(attributes="", body=""):
         f'<rdf:Description xmlns:n="http://ns.adobe.com/xmp/note/" xmlns:p="{PHONE}" {attributes}>{body}'
         "</rdf:Description></rdf:RDF></x:xmpmeta>"
     ).encode()
+
+
+def resource(number, body, name=b""):
+    named = bytes([len(name)]) + name + bytes(1 - len(name) % 2)
+    return b"8BIM" + number.to_bytes(2) + named + len(body).to_bytes(4) + body + bytes(len(body) % 2)
+
+
+BY_LINE = resource(1028, b"\x1c\x02\x50\x00\x06Ann Li")
 
 
 def long_xmp_jpeg(link_as_element=False, ending=None):
@@ -80,6 +89,29 @@ def test_a_damaged_extension_stays_in_a_jpeg_and_is_refused_elsewhere(tmp_path):
         rewritten(damaged, tmp_path / "a.png")
 
 
+def test_a_full_segment_of_xmp_is_kept_and_more_is_refused(tmp_path):
+    full = packet().ljust(65_504)
+    assert Image.open(rewritten(jpeg(xmp=full), tmp_path / "a.jpg")).info["xmp"] == full
+    with pytest.raises(WmlibError, match="JPEG cannot hold this image's XMP"):
+        rewritten(rewritten(long_xmp_jpeg(), tmp_path / "b.png").read_bytes(), tmp_path / "b.jpg")
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "tif"])
+def test_a_long_clipping_path_and_the_credit_after_it_are_kept(tmp_path, suffix):
+    resources = resource(2000, bytes(range(26)) * 6000) + BY_LINE
+    parts = [b"Photoshop 3.0\0" + resources[at : at + 60_000] for at in range(0, len(resources), 60_000)]
+    kept = images.read(rewritten(with_segments(jpeg(), b"\xff\xed", parts), tmp_path / f"a.{suffix}")).metadata
+    assert kept.photoshop == resources and kept.iptc.endswith(b"Ann Li")
+
+
+@pytest.mark.parametrize("name", [b"", b"a", b"ab", b"Caption", b"New Windows Thumbnail"])
+def test_resources_may_have_names(tmp_path, name):
+    credit = resource(1028, b"\x1c\x02\x50\x00\x06Ann Li", name)
+    data = with_segments(jpeg(), b"\xff\xed", [b"Photoshop 3.0\0" + resource(1036, b"8BIM!", name) + credit])
+    assert images.read(rewritten(data, tmp_path / "a.jpg")).metadata.photoshop == credit
+    assert images.read(rewritten(data, tmp_path / "a.png")).metadata.iptc.endswith(b"Ann Li")
+
+
 def test_any_extension_survives_being_split():
     rng, main = np.random.default_rng(0), packet(f'n:HasExtendedXMP="{"0" * 32}"')
     for length in [1, extended_xmp.PART, extended_xmp.PART + 1, *rng.integers(1, 400_000, 10)]:
@@ -92,10 +124,7 @@ def test_previews_in_photoshop_xmp_and_maker_notes_go_and_credits_stay(tmp_path)
     preview, exif = jpeg(quality=30), Image.Exif()
     exif.update({ARTIST: "Ann Li", EXIF_IFD: {MAKER_NOTE: b"maker" + preview + b"lens"}})
     thumbnail = f"<p:image>{base64.encodebytes(preview).decode().replace('\n', '&#xA;')}</p:image>"
-    resources = b"".join(
-        b"8BIM" + number + bytes(2) + len(body).to_bytes(4) + body + bytes(len(body) % 2)
-        for number, body in [(b"\4\x0c", bytes(28) + preview), (b"\4\4", b"\x1c\x02\x50\x00\x06Ann Li")]
-    )
+    resources = resource(1036, bytes(28) + preview) + BY_LINE
     data = jpeg(exif=exif, xmp=packet('r:Owner="Ann Li"', thumbnail))
     path = rewritten(with_segments(data, b"\xff\xed", [b"Photoshop 3.0\0" + resources]), tmp_path / "a.jpg")
     assert preview[-60:] not in path.read_bytes() and re.search(b"maker\0+lens", path.read_bytes())

@@ -15,8 +15,9 @@ import pi_heif
 import pyvips
 from PIL import Image, PngImagePlugin
 
-from wmlib import files, metadata
+from wmlib import files
 from wmlib.errors import WmlibError
+from wmlib.formats import metadata
 from wmlib.pixels import Edit, Picture, apply, as_picture, as_rgb, eight_bit, orient_like
 
 __all__ = ["Edit", "Picture", "apply", "as_rgb", "orient_like"]

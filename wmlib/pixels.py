@@ -7,7 +7,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from wmlib.errors import WmlibError
-from wmlib.metadata import Metadata
+from wmlib.formats.metadata import Metadata
 
 Edit = Callable[[np.ndarray], np.ndarray]  # upright uint8 HxWx3 RGB in, the same shape out
 

@@ -12,15 +12,12 @@ from typing import Any
 
 import pi_heif
 import pyvips
-from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
+from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin
 
-from wmlib import extended_xmp, gif, previews, spaces
 from wmlib.errors import WmlibError
+from wmlib.formats import extended_xmp, gif, jpeg, previews, resources, spaces
 
 EXIF_PREFIX = b"Exif\0\0"
-XMP_PREFIX = b"http://ns.adobe.com/xap/1.0/\0"
-PHOTOSHOP_PREFIX = b"Photoshop 3.0\0"  # a JPEG wraps its IPTC in a Photoshop resource
-IPTC_RESOURCE = b"8BIM\4\4\0\0"
 TIFF_IPTC = 33723
 PNG_IPTC = "Raw profile type iptc"  # where ImageMagick and ExifTool keep IPTC in a PNG
 PNG_XMP = "XML:com.adobe.xmp"
@@ -61,12 +58,7 @@ def extract(header: pyvips.Image, data: bytes, format: str) -> Metadata:
     if format == "tiff":
         exif = _exif_block(_descriptive_tags(data))
     elif format == "jpeg":
-        segments = JpegImagePlugin.JpegImageFile(io.BytesIO(data)).applist
-        comments = tuple(body for name, body in segments if name == "COM")
-        bodies = [body for name, body in segments if name == "APP1"]
-        # libvips takes an extension for the main packet, if it comes first.
-        xmp = next((body.removeprefix(XMP_PREFIX) for body in bodies if body.startswith(XMP_PREFIX)), xmp)
-        extension = extended_xmp.read(xmp, bodies)
+        (xmp, extension, photoshop, comments), iptc = jpeg.describe(data), b""
     elif format == "gif":
         palette, comments, icc, xmp = gif.describe(data)
     elif format == "png":
@@ -76,11 +68,10 @@ def extract(header: pyvips.Image, data: bytes, format: str) -> Metadata:
         late_xmp = text.pop(PNG_XMP, "").encode()  # libvips misses text that follows the pixels
         xmp = xmp or late_xmp
         iptc = _from_hex(text.pop(PNG_IPTC, ""))
-    if iptc.startswith((PHOTOSHOP_PREFIX, b"8BIM")):
-        photoshop, iptc = iptc.removeprefix(PHOTOSHOP_PREFIX), b""
-    resource = photoshop.partition(IPTC_RESOURCE)[2]
-    iptc = iptc or resource[4 : 4 + int.from_bytes(resource[:4])]
-    exif, photoshop = _without_previews(exif.removeprefix(EXIF_PREFIX)), previews.out_of_photoshop(photoshop)
+    if iptc.startswith((jpeg.PHOTOSHOP_PREFIX, resources.SIGNATURE)):
+        photoshop, iptc = iptc.removeprefix(jpeg.PHOTOSHOP_PREFIX), b""
+    iptc = iptc or resources.iptc(photoshop)
+    exif, photoshop = _without_previews(exif.removeprefix(EXIF_PREFIX)), resources.without_previews(photoshop)
     xmp, extension = previews.out_of_xmp(xmp), previews.out_of_xmp(extension)
     points, density = spaces.code_points(data, format, bool(icc)), (header.xres, header.yres)
     return Metadata(icc, exif, xmp, iptc, photoshop, text, chunks, points, density, comments, palette, extension)
@@ -88,11 +79,8 @@ def extract(header: pyvips.Image, data: bytes, format: str) -> Metadata:
 
 def encode(image: pyvips.Image, metadata: Metadata, format: str, options: dict[str, Any]) -> bytes:
     """The bytes of a file that holds `image` and `metadata`. Refuses a format that would drop any of it."""
-    if format == "jpeg":
-        xmp, extension = extended_xmp.split(metadata.xmp, metadata.xmp_extension)
-    else:
-        xmp, extension = extended_xmp.merged(metadata.xmp, metadata.xmp_extension), []
-    metadata = replace(metadata, xmp=xmp)
+    if format != "jpeg":
+        metadata = replace(metadata, xmp=extended_xmp.merged(metadata.xmp, metadata.xmp_extension))
     exif = metadata.exif if format == "png" else _exif_with_credits(metadata, format)
     blobs = _blobs_for_vips(metadata, format)
     image = image.copy(xres=metadata.pixels_per_mm[0], yres=metadata.pixels_per_mm[1])
@@ -117,7 +105,9 @@ def encode(image: pyvips.Image, metadata: Metadata, format: str, options: dict[s
     if format == "tiff":
         return _tiff_with(data, _descriptive_tags(exif) | ({TIFF_IPTC: metadata.iptc} if metadata.iptc else {}))
     if format == "jpeg":
-        data = _jpeg_with(data, extension, metadata.comments)
+        photoshop = resources.with_iptc(metadata.photoshop, metadata.iptc)
+        description = jpeg.Description(metadata.xmp, metadata.xmp_extension, photoshop, metadata.comments)
+        data = jpeg.described(data, description)
     room = _exif(written)
     if len(room) < len(exif):
         raise WmlibError(f"{format.upper()} cannot hold this image's EXIF metadata")
@@ -186,16 +176,13 @@ def _exif_with_credits(metadata: Metadata, format: str) -> bytes:
 def _blobs_for_vips(metadata: Metadata, format: str) -> dict[str, bytes]:
     if format == "png":
         return {"icc-profile-data": metadata.icc}
-    blobs = {"icc-profile-data": metadata.icc or spaces.profile(metadata.code_points, format), "xmp-data": metadata.xmp}
-    iptc, photoshop = metadata.iptc, metadata.photoshop
-    if format == "tiff":
-        return blobs | {"photoshop-data": photoshop}
+    blobs = {"icc-profile-data": metadata.icc or spaces.profile(metadata.code_points, format)}
     if format == "jpeg":
-        if iptc and IPTC_RESOURCE not in photoshop:
-            photoshop += IPTC_RESOURCE + len(iptc).to_bytes(4) + iptc + bytes(len(iptc) % 2)
-        return blobs | {"iptc-data": photoshop and PHOTOSHOP_PREFIX + photoshop}
-    says_something = re.search(b"\x1c\x02[^\0]", iptc)  # editors often leave a block with only its version number
-    return blobs | {"iptc-data": iptc if says_something else b""}
+        return blobs
+    if format == "tiff":
+        return blobs | {"xmp-data": metadata.xmp, "photoshop-data": metadata.photoshop}
+    says_something = re.search(b"\x1c\x02[^\0]", metadata.iptc)  # editors often leave only a version number
+    return blobs | {"xmp-data": metadata.xmp, "iptc-data": metadata.iptc if says_something else b""}
 
 
 def _from_hex(raw_profile: str) -> bytes:
@@ -210,14 +197,6 @@ def _color_chunks(info: dict) -> dict[bytes, bytes]:
 
 def _joined(comments: tuple[bytes, ...]) -> bytes:
     return b"\n".join(comments).replace(b"\0", b"")
-
-
-def _jpeg_with(jpeg: bytes, extension: list[bytes], comments: tuple[bytes, ...]) -> bytes:
-    place = 2
-    while jpeg[place + 1] >> 4 == 0xE:  # readers expect the application segments first
-        place += 2 + int.from_bytes(jpeg[place + 2 : place + 4])
-    segments = [(b"\xff\xe1", part) for part in extension] + [(b"\xff\xfe", comment) for comment in comments]
-    return jpeg[:place] + b"".join(kind + (len(body) + 2).to_bytes(2) + body for kind, body in segments) + jpeg[place:]
 
 
 def _png_with(png: bytes, metadata: Metadata) -> bytes:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from wmlib import palettes
+from wmlib.formats import palettes
 
 SLOTS = 256
 COMMENT, ICC, XMP = b"!\xfe", b"!\xff\x0bICCRGBG1012", b"!\xff\x0bXMP DataXMP"  # how each block starts

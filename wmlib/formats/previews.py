@@ -1,4 +1,4 @@
-"""Take copies of the picture out of its metadata. They would go on showing it as it was before it was marked."""
+"""Take copies of the picture out of EXIF and XMP. They would go on showing it as it was before it was marked."""
 
 import io
 import re
@@ -7,7 +7,6 @@ from contextlib import suppress
 from PIL import JpegImagePlugin
 
 JPEG_START, JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
-PHOTOSHOP_PREVIEW = re.compile(b"8BIM\4[\x09\x0c]\0\0(....)", re.DOTALL)  # the resource's name, then its length
 BASE64_PICTURE = re.compile(rb"""(?<=["'>])\s*+(?:/9j/|iVBORw0KGgo)(?:[\w+/=\s]|&#\w+;)++(?=["'<])""")
 
 
@@ -20,13 +19,6 @@ def blanked(exif: bytes) -> bytes:
             end = max(header_end, exif.find(JPEG_END, header_end) + len(JPEG_END))
             exif = exif[:start] + bytes(end - start) + exif[end:]
     return exif
-
-
-def out_of_photoshop(resources: bytes) -> bytes:
-    while found := PHOTOSHOP_PREVIEW.search(resources):
-        length = int.from_bytes(found[1])
-        resources = resources[: found.start()] + resources[found.end() + length + length % 2 :]
-    return resources
 
 
 def out_of_xmp(xmp: bytes) -> bytes:

@@ -1,0 +1,1 @@
+"""What image formats keep beside the pixels, where the encoder would lose it."""
