@@ -8,7 +8,7 @@ import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
-from PIL import Image, IptcImagePlugin
+from PIL import Image, IptcImagePlugin, PngImagePlugin
 
 from wmlib import images
 from wmlib.errors import WmlibError
@@ -138,3 +138,10 @@ def test_data_that_only_starts_like_a_jpeg_is_left():
     for _ in range(200):
         data = b"\xff\xd8\xff" + rng.bytes(200) + b"Ann Li\xff\xd9"
         assert previews.blanked(data) == data
+
+
+def test_xmp_that_a_png_holds_as_hexadecimal_text_reaches_a_jpeg(tmp_path):
+    xmp, text = packet('r:Owner="Ann Li"'), PngImagePlugin.PngInfo()
+    text.add_text("Raw profile type xmp", f"\nxmp\n{len(xmp):8}\n{xmp.hex('\n', -36)}\n", zip=True)
+    Image.new("RGB", (8, 8)).save(tmp_path / "a.png", pnginfo=text)
+    assert Image.open(rewritten(tmp_path / "a.png", tmp_path / "b.jpg")).info["xmp"] == xmp

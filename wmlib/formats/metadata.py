@@ -66,7 +66,7 @@ def extract(header: pyvips.Image, data: bytes, format: str) -> Metadata:
         text, chunks = dict(png.text), _color_chunks(png.info)
         exif = png.info.get("exif") or _from_hex(text.pop("Raw profile type exif", ""))
         late_xmp = text.pop(PNG_XMP, "").encode()  # libvips misses text that follows the pixels
-        xmp = xmp or late_xmp
+        xmp = xmp or late_xmp or _from_hex(text.pop("Raw profile type xmp", ""))
         iptc = _from_hex(text.pop(PNG_IPTC, ""))
     if iptc.startswith((jpeg.PHOTOSHOP_PREFIX, resources.SIGNATURE)):
         photoshop, iptc = iptc.removeprefix(jpeg.PHOTOSHOP_PREFIX), b""
