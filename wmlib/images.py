@@ -242,7 +242,7 @@ def _options(picture: Picture, format: str) -> dict[str, Any]:
         "jpeg": {"Q": 97, "subsample_mode": "off"},
         "png": {"filter": "all", "compression": 4},
         "webp": {"Q": 97, "smart_subsample": True, "lossless": picture.lossless, "exact": True},
-        "tiff": {"compression": "deflate", "resunit": "inch"},
+        "tiff": {"compression": "deflate", "level": 2, "resunit": "inch"},  # higher levels save little, slowly
         # AVIF compresses alpha like colour, so only the lossless mode returns it unchanged.
         "avif": {"Q": 95, "subsample_mode": "off", "lossless": picture.lossless or picture.alpha is not None},
     }
