@@ -145,3 +145,19 @@ def test_xmp_that_a_png_holds_as_hexadecimal_text_reaches_a_jpeg(tmp_path):
     text.add_text("Raw profile type xmp", f"\nxmp\n{len(xmp):8}\n{xmp.hex('\n', -36)}\n", zip=True)
     Image.new("RGB", (8, 8)).save(tmp_path / "a.png", pnginfo=text)
     assert Image.open(rewritten(tmp_path / "a.png", tmp_path / "b.jpg")).info["xmp"] == xmp
+
+
+def test_a_preview_that_is_cut_short_costs_nothing_after_it():
+    whole = jpeg()
+    blank = previews.blanked(whole[:-50] + b"Ann Li" + whole)
+    assert blank.endswith(b"Ann Li" + bytes(len(whole))) and b"\xff\xd8" not in blank
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+def test_photoshop_resources_in_a_png_are_treated_like_any(tmp_path, suffix):
+    kept, text = resource(2000, b"path") + BY_LINE, PngImagePlugin.PngInfo()
+    resources = resource(1036, jpeg()) + kept
+    text.add_text("Raw profile type 8bim", f"\n8bim\n{len(resources):8}\n{resources.hex()}\n")
+    Image.new("RGB", (8, 8)).save(tmp_path / "a.png", pnginfo=text)
+    result = rewritten(tmp_path / "a.png", tmp_path / f"b.{suffix}")
+    assert images.read(result).metadata.photoshop == kept and b"ffd8ff" not in result.read_bytes()

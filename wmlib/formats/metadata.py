@@ -19,7 +19,7 @@ from wmlib.formats import extended_xmp, gif, jpeg, previews, resources, spaces
 
 EXIF_PREFIX = b"Exif\0\0"
 TIFF_IPTC = 33723
-PNG_IPTC = "Raw profile type iptc"  # where ImageMagick and ExifTool keep IPTC in a PNG
+PNG_PROFILE = "Raw profile type "  # ImageMagick and ExifTool keep binary blocks in a PNG as hexadecimal text
 PNG_XMP = "XML:com.adobe.xmp"
 PNG_CREDITS = {"Author": ExifTags.Base.Artist, "Copyright": ExifTags.Base.Copyright}
 # Description, make, model, software, date, artist, copyright and Windows' own; the other tags describe the pixels
@@ -64,12 +64,13 @@ def extract(header: pyvips.Image, data: bytes, format: str) -> Metadata:
     elif format == "png":
         png = PngImagePlugin.PngImageFile(io.BytesIO(data))
         text, chunks = dict(png.text), _color_chunks(png.info)
-        exif = png.info.get("exif") or _from_hex(text.pop("Raw profile type exif", ""))
+        exif = png.info.get("exif") or _pop_profile(text, "exif")
         late_xmp = text.pop(PNG_XMP, "").encode()  # libvips misses text that follows the pixels
-        xmp = xmp or late_xmp or _from_hex(text.pop("Raw profile type xmp", ""))
-        iptc = _from_hex(text.pop(PNG_IPTC, ""))
+        xmp = xmp or late_xmp or _pop_profile(text, "xmp")
+        iptc, photoshop = _pop_profile(text, "iptc"), _pop_profile(text, "8bim")
     if iptc.startswith((jpeg.PHOTOSHOP_PREFIX, resources.SIGNATURE)):
-        photoshop, iptc = iptc.removeprefix(jpeg.PHOTOSHOP_PREFIX), b""
+        wrapped = iptc.removeprefix(jpeg.PHOTOSHOP_PREFIX)
+        photoshop, iptc = photoshop or wrapped, resources.iptc(wrapped)
     iptc = iptc or resources.iptc(photoshop)
     exif, photoshop = _without_previews(exif.removeprefix(EXIF_PREFIX)), resources.without_previews(photoshop)
     xmp, extension = previews.out_of_xmp(xmp), previews.out_of_xmp(extension)
@@ -185,8 +186,8 @@ def _blobs_for_vips(metadata: Metadata, format: str) -> dict[str, bytes]:
     return blobs | {"xmp-data": metadata.xmp, "iptc-data": metadata.iptc if says_something else b""}
 
 
-def _from_hex(raw_profile: str) -> bytes:
-    return bytes.fromhex("".join(raw_profile.split("\n")[3:]))
+def _pop_profile(text: dict[str, str], name: str) -> bytes:
+    return bytes.fromhex("".join(text.pop(PNG_PROFILE + name, "").split("\n")[3:]))
 
 
 def _color_chunks(info: dict) -> dict[bytes, bytes]:
@@ -207,8 +208,9 @@ def _png_with(png: bytes, metadata: Metadata) -> bytes:
         text.add_text("Comment", _joined(metadata.comments))
     if metadata.xmp:
         text.add_itxt(PNG_XMP, metadata.xmp)
-    if metadata.iptc:
-        text.add_text(PNG_IPTC, f"\niptc\n{len(metadata.iptc):8}\n{metadata.iptc.hex()}\n")
+    for kind, block in {"iptc": metadata.iptc, "8bim": metadata.photoshop}.items():
+        if block:
+            text.add_text(PNG_PROFILE + kind, f"\n{kind}\n{len(block):8}\n{block.hex()}\n")
     chunks = io.BytesIO()
     binary = metadata.color_chunks | {b"cICP": metadata.code_points, b"eXIf": metadata.exif}
     for name, body in [*binary.items(), *(c[:2] for c in text.chunks)]:

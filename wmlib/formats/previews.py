@@ -7,6 +7,7 @@ from contextlib import suppress
 from PIL import JpegImagePlugin
 
 JPEG_START, JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
+BOUNDARY = re.compile(JPEG_START + b"|" + JPEG_END)
 BASE64_PICTURE = re.compile(rb"""(?<=["'>])\s*+(?:/9j/|iVBORw0KGgo)(?:[\w+/=\s]|&#\w+;)++(?=["'<])""")
 
 
@@ -16,7 +17,9 @@ def blanked(exif: bytes) -> bytes:
         with suppress(SyntaxError, OSError, ValueError):  # other data, which only starts like a JPEG
             JpegImagePlugin.JpegImageFile(stream := io.BytesIO(exif[start:]))
             header_end = start + stream.tell()
-            end = max(header_end, exif.find(JPEG_END, header_end) + len(JPEG_END))
+            # One that is cut short loses only its header: what follows it may be a credit.
+            boundary = BOUNDARY.search(exif, header_end)
+            end = boundary.end() if boundary and boundary[0] == JPEG_END else header_end
             exif = exif[:start] + bytes(end - start) + exif[end:]
     return exif
 
