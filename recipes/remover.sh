@@ -24,5 +24,12 @@ stage 8 --start runs/s7 --steps 14263 -p crop 224 -p batch 6 -p learning_rate 4e
 harder=(--screens data/downloads/screens -p hard runs/hard8.txt)
 stage 9 --start runs/s8 --steps 8752 -p crop 224 -p batch 6 -p learning_rate 4e-4 -p decay 0.85 "${harder[@]}"
 
-python recipes/average.py runs/remover.safetensors runs/s8 runs/s9
-python recipes/history.py runs/s{1..9} > runs/remover_history.csv
+python recipes/average.py runs/mean9.safetensors runs/s8 runs/s9
+[ -s runs/hard9.txt ] || python recipes/mine.py runs/mean9.safetensors "$photos" > runs/hard9.txt
+harder=(--screens data/downloads/screens -p hard runs/hard9.txt)
+# This stage sees more pixels than all the others together: give it a GPU.
+stage 10 --start runs/mean9.safetensors --steps 12250 -p crop 288 -p batch 48 -p learning_rate 6e-4 -p warmup 300 \
+  -p decay 0.7 "${harder[@]}"
+
+python recipes/average.py runs/remover.safetensors runs/s10
+python recipes/history.py runs/s{1..10} > runs/remover_history.csv

@@ -72,3 +72,9 @@ def test_keep_replaces_no_other_result():
     first, again, second = (lesson.keep("a.jpg", content) for content in (b"1", b"1", b"2"))
     assert first == again != second
     assert (lesson.folder / first).read_bytes() == b"1"
+
+
+def test_a_stage_that_is_seldom_validated_still_has_a_line():
+    history = pd.DataFrame({"stage": 1, "step": [1, 2, 3], "val_gain": [4, np.nan, 5]})
+    (line,) = plots.stages(history, val_gain="gain").axes[0].lines
+    assert line.get_xydata().tolist() == [[1, 4], [3, 5]]

@@ -68,7 +68,7 @@ def stages(history: pd.DataFrame, **labels: str) -> Figure:
     figure, axes = panels(len(labels))
     steps = history.groupby("stage")["step"]
     for axis, (column, label) in zip(axes, labels.items(), strict=True):
-        for number, (_, rows) in enumerate(history.groupby("stage")):
+        for number, (_, rows) in enumerate(history.dropna(subset=column).groupby("stage")):
             axis.plot(rows["step"], rows[column], color=COLORS[number % 2], marker="")
         axis.secondary_xaxis("top").set_xticks(steps.median(), steps.median().index)
         axis.set(xlabel="training step", ylabel=label)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-SURE, POSSIBLE = 5.5, -3.0  # presence logits
+SURE, POSSIBLE = 5.8, -3.0  # presence logits
 CLOSE_CALL = (-3.0, 6.0)  # a region that passes or fails by less than this gets a second look
 FLAT_DOUBT = 0.5  # added for a screenshot or chart: on flat colour, its own text and icons look just like a mark
 FLAT_SHARES = (0.3, 0.6)  # few photos are flatter than the first, and few screenshots less flat than the second
